@@ -1,0 +1,35 @@
+"""Every way that a run can end early, split by who owns it."""
+
+import signal
+
+
+class AutomatError(Exception):
+    """A failure with a message that is fit to show as it is."""
+
+
+class InputError(AutomatError):
+    """The operator's input is wrong. The message names the file, the cause and the fix."""
+
+
+class AgentFailure(AutomatError):
+    """The agent did not do its job. This counts against it."""
+
+
+class LimitReached(AutomatError):
+    """A limit on cost, tokens or time stopped the run."""
+
+
+class InfrastructureError(AutomatError):
+    """Our machinery, the machine or a provider failed. This never becomes a score."""
+
+
+class Paused(Exception):
+    """The run reached `--stop-after`."""
+
+
+class Interrupted(BaseException):
+    """A signal asked the run to stop. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(f"Interrupted by {signal.Signals(signal_number).name}.")
+        self.signal_number = signal_number

@@ -1,0 +1,66 @@
+"""Reading the files that people write, and writing ours so that a crash never leaves half of one."""
+
+import os
+import secrets
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from harness.errors import InputError
+
+MIB = 1024 * 1024
+SCHEMA_VERSION = 1
+
+
+class Frozen(BaseModel):
+    """A value that never changes. Its validator is built on first use, to keep start-up short."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Record(Frozen):
+    """The content of one JSON file of ours."""
+
+    schema_version: int = SCHEMA_VERSION
+
+
+def read_text(path: Path, limit: int = MIB) -> str:
+    """The text of a file that a person saved, without its BOM and with plain line ends."""
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: there is no such file. Check the path.")
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: it is larger than the limit of {limit / MIB:g} MiB. Shorten it.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Make the file readable.") from None
+    if "\0" in text:
+        raise InputError(f"{path}: it holds NUL bytes, so it is not plain text. Save the file as UTF-8.")
+    return text
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_record(path: Path, record: Record) -> None:
+    write_atomically(path, record.model_dump_json(indent=2) + "\n")
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's findings on one line, without the rejected values: one of them may be a key."""
+    findings = (
+        (".".join(map(str, finding["loc"])), finding["msg"].removeprefix("Value error, "))
+        for finding in error.errors()
+    )
+    return "; ".join(f"{place}: {cause}" if place else cause for place, cause in findings)

@@ -1,0 +1,1 @@
+"""Claim packs and their answer keys."""

@@ -1,0 +1,1 @@
+"""The run directory: its journal, its files and their loader."""

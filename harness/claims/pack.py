@@ -1,0 +1,149 @@
+"""Finds the parts of a claim pack, and refuses a broken one before anything starts."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.claims.checks import Check, Question, load_checks
+from harness.errors import InputError
+from harness.files import read_text
+
+MAX_DEPTH = 64
+_NAME = re.compile(r"\w[\w .+@=,()\u0300-\u036f-]*")
+_NAME_BYTES = 120
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+@dataclass(frozen=True)
+class Pack:
+    root: Path
+    claim_id: str
+    claim: str
+    agent_view: Path
+    checks: tuple[Check, ...]
+    solution: Path | None
+
+    @property
+    def questions(self) -> list[Question]:
+        """All that the agent may know of the checks."""
+        return [check.asked() for check in self.checks if check.conclusion is None]
+
+
+@dataclass(frozen=True)
+class ViewEntry:
+    """A file or folder of `agent_view`. A folder has no size."""
+
+    relative: Path
+    source: Path
+    size: int | None
+
+
+def bundled_packs() -> Path:
+    """The wheel carries them inside the package; a checkout has them beside it."""
+    installed = _PACKAGE / "bundled"
+    return installed if installed.is_dir() else _PACKAGE.parent / "claims"
+
+
+def load_pack(path: Path) -> Pack:
+    root = _locate(path)
+    agent_view = find(root, "agent_view")
+    claim_file = find(root, "agent_view", "claim.txt")
+    if agent_view is None or claim_file is None:
+        fix = "Write the claim there, or give --claim-path the folder that holds agent_view/."
+        raise InputError(f"{path / 'agent_view' / 'claim.txt'}: there is no such file. {fix}")
+    claim = read_text(claim_file).strip()
+    if not claim:
+        raise InputError(f"{claim_file}: it is empty. Write the claim to reproduce in it.")
+    checks_file = find(root, "reference", "expected", "checks.yaml|checks.yml")
+    return Pack(
+        root=root,
+        claim_id=_claim_id(root),
+        claim=claim,
+        agent_view=agent_view,
+        checks=load_checks(checks_file) if checks_file else (),
+        solution=find(root, "reference", "solution"),
+    )
+
+
+def find(folder: Path, *names: str) -> Path | None:
+    """Follows `names` down from `folder` in any letter case. `a|b` stands for either name."""
+    for name in names:
+        try:
+            children = sorted(folder.iterdir()) if folder.is_dir() else []
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}. Make the folder readable.") from None
+        matches = [child for child in children if child.name.lower() in name.split("|")]
+        if not matches:
+            return None
+        if len(matches) > 1:
+            raise InputError(f"{folder}: it has both {matches[0].name} and {matches[1].name}. Keep one.")
+        folder = matches[0]
+    return folder
+
+
+def view_entries(pack: Pack) -> list[ViewEntry]:
+    """Everything in `agent_view`, folders first. Links are followed: a download cache is made of them."""
+    graders_only = [found.resolve() for name in ("reference", "meta") if (found := find(pack.root, name))]
+
+    def walk(folder: Path, relative: Path, above: tuple[Path, ...]) -> Iterator[ViewEntry]:
+        if len(above) > MAX_DEPTH:
+            raise InputError(f"{folder}: folders nest deeper than {MAX_DEPTH}. Flatten them.")
+        for path in sorted(folder.iterdir()):
+            source = path.resolve() if path.is_symlink() else path
+            if not source.exists() or source in above:
+                raise InputError(f"{path}: this link leads nowhere, or in a circle. Mend or remove it.")
+            if any(source.is_relative_to(secret) for secret in graders_only):
+                raise InputError(f"{path}: this link shows the agent a grader's file. Remove it.")
+            if not os.access(source, os.R_OK):
+                raise InputError(f"{path}: permission denied. Make it readable.")
+            if source.is_dir():
+                yield ViewEntry(relative / path.name, source, None)
+                yield from walk(source, relative / path.name, (*above, source))
+            elif source.is_file():
+                yield ViewEntry(relative / path.name, source, source.stat().st_size)
+
+    view = pack.agent_view.resolve()
+    return list(walk(view, Path(), (view,)))
+
+
+def _locate(path: Path) -> Path:
+    path = path.expanduser()
+    if path.is_dir():
+        return path.resolve()
+    bundled = bundled_packs() / path.name
+    if path.parent in (Path(), Path("claims")) and path.name and bundled.is_dir():
+        return bundled
+    cause = "it is a file" if path.exists() else "there is no such folder"
+    raise InputError(
+        f"{path}: {cause}. Give --claim-path a pack's folder, which holds agent_view/claim.txt, "
+        "such as claims/madelung-nacl."
+    )
+
+
+def _claim_id(root: Path) -> str:
+    file = find(root, "meta", "provenance.json")
+    claim_id = _read_provenance(file).get("claim_id") if file else None
+    if claim_id is None:
+        name = re.sub(r"[^\w .+@=,()\u0300-\u036f-]|^\W", "_", root.name)
+        return name.encode()[:_NAME_BYTES].decode(errors="ignore")
+    if type(claim_id) is int:
+        claim_id = str(claim_id)
+    if not isinstance(claim_id, str) or not _NAME.fullmatch(claim_id) or len(claim_id.encode()) > _NAME_BYTES:
+        raise InputError(
+            f"{file}: claim_id {str(claim_id)[:80]!r} is not a name. Use up to {_NAME_BYTES} letters, "
+            "digits, dots and dashes, with no slash, such as AUTOMAT-0007."
+        )
+    return claim_id
+
+
+def _read_provenance(file: Path) -> dict[str, object]:
+    try:
+        provenance = json.loads(read_text(file))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: it is not JSON ({error}). Mend it, or remove the file.") from None
+    if not isinstance(provenance, dict):
+        raise InputError(f'{file}: it is not a JSON object. Write it like {{"claim_id": "my-claim"}}.')
+    return {key.strip().lower(): value for key, value in provenance.items()}

@@ -1,0 +1,43 @@
+"""YAML with every scalar left as text: the usual reading makes `1e-5` a string and `3.540` into 3.54."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from harness.errors import InputError
+from harness.files import read_text
+
+MAX_NESTING = 20
+
+
+class _TextLoader(yaml.BaseLoader):
+    _depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self._depth >= MAX_NESTING:
+            raise yaml.MarkedYAMLError(None, None, f"it nests deeper than {MAX_NESTING}", self.get_mark())
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is given twice", key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_yaml(path: Path) -> object:
+    try:
+        return yaml.load(read_text(path), _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        fix = "Mend that line: indent with spaces, and put text that holds a colon in quotes."
+        raise InputError(f"{path}, line {line}: {error.problem}. {fix}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: it holds a control character. Remove it.") from None

@@ -1,0 +1,256 @@
+"""Everything that the journal can hold. All else in a run directory derives from these."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from harness.claims.checks import Conclusion
+from harness.files import Frozen, Record
+from harness.options import Options
+
+Status = Literal["running", "paused", "completed", "failed", "stopped", "interrupted", "infrastructure_error"]
+StepStatus = Literal["succeeded", "reused", "failed", "timed_out", "skipped"]
+Phase = Literal["plan", "setup", "execute", "diagnose", "analyze", "judge"]
+
+
+class Usage(Frozen):
+    """`input_tokens` includes the cached ones. An unknown price is None, never 0."""
+
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        unpriced = self.cost_usd is None or other.cost_usd is None
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_input_tokens=self.cached_input_tokens + other.cached_input_tokens,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=None if unpriced else round((self.cost_usd or 0) + (other.cost_usd or 0), 10),
+        )
+
+
+class Image(Frozen):
+    media_type: str
+    base64: str
+
+
+class ToolCall(Frozen):
+    id: str
+    name: str
+    # JSON as the model wrote it, which may be broken.
+    arguments: str
+
+
+class Stamped(Frozen):
+    time: float = Field(default_factory=time.time)
+
+
+class RunStarted(Stamped, Record):
+    type: Literal["run_started"] = "run_started"
+    claim_id: str
+    claim: str
+    pack: str
+    agent: str
+    model: str | None
+    isolation: str
+    # Whether the checks read only the report that the engine's steps wrote.
+    runs_plan: bool
+    options: Options
+
+
+class RunResumed(Stamped):
+    type: Literal["run_resumed"] = "run_resumed"
+    pack: str
+    isolation: str
+    options: Options
+    seconds_used: float
+
+
+class RunEnded(Stamped):
+    type: Literal["run_ended"] = "run_ended"
+    status: Status
+    reason: str | None = None
+
+
+class SandboxOpened(Stamped):
+    type: Literal["sandbox_opened"] = "sandbox_opened"
+    path: str
+
+
+class PackagesChanged(Stamped):
+    """What the agent's layer now holds, so that a lost layer can be built again."""
+
+    type: Literal["packages_changed"] = "packages_changed"
+    packages: dict[str, str]
+
+
+class Warned(Stamped):
+    type: Literal["warning"] = "warning"
+    message: str
+
+
+class PhaseStarted(Stamped):
+    type: Literal["phase_started"] = "phase_started"
+    key: str
+    phase: Phase
+    round: int
+
+
+class PhaseFinished(Stamped):
+    type: Literal["phase_finished"] = "phase_finished"
+    key: str
+    phase: Phase
+    # The phase's markdown as accepted.
+    markdown: str | None = None
+
+
+class PlanAccepted(Stamped):
+    type: Literal["plan_accepted"] = "plan_accepted"
+    round: int
+    markdown: str
+    by: Literal["agent", "operator"] = "agent"
+
+
+class Concluded(Stamped):
+    type: Literal["concluded"] = "concluded"
+    conclusion: Conclusion
+
+
+class InConversation(Stamped):
+    conversation: str
+
+
+class Prompted(InConversation):
+    """We spoke to the model. A `task` or a `summary` starts its history afresh, under `system`."""
+
+    type: Literal["prompted"] = "prompted"
+    kind: Literal["task", "follow_up", "notice", "summary"]
+    text: str
+    system: str | None = None
+
+
+class Replied(InConversation):
+    type: Literal["replied"] = "replied"
+    phase: str
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    stop: Literal["end", "length", "malformed", "refusal"] = "end"
+    usage: Usage = Usage()
+    # The reply in the provider's own form, to be sent back unchanged.
+    native: list[dict[str, Any]] = Field(default_factory=list)
+
+
+class ToolAnswered(InConversation):
+    type: Literal["tool_answered"] = "tool_answered"
+    call_id: str
+    name: str
+    text: str
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+
+
+class Retrying(Stamped):
+    type: Literal["retrying"] = "retrying"
+    cause: str
+    wait_seconds: float
+
+
+class StepStarted(Stamped):
+    type: Literal["step_started"] = "step_started"
+    round: int
+    step: str
+    command: str
+
+
+class StepOutcome(Frozen):
+    id: str
+    status: StepStatus
+    exit_code: int | None = None
+    seconds: float = 0
+    attempts: int = 0
+    command: str = ""
+    reason: str | None = None
+    log: str | None = None
+    output: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("succeeded", "reused")
+
+
+class StepFinished(Stamped):
+    type: Literal["step_finished"] = "step_finished"
+    round: int
+    outcome: StepOutcome
+    # What decides whether the step may be reused: see harness.plans.reuse.
+    fingerprint: str = ""
+    saw: dict[str, str | None] = Field(default_factory=dict)
+    changed: dict[str, str | None] = Field(default_factory=dict)
+    # The text of report.json, if it changed while the step ran.
+    report: str | None = None
+
+
+class Diagnosis(Frozen):
+    cause: str
+    action: Literal["retry", "give_up"]
+    command: str | None = None
+
+
+class Diagnosed(Stamped):
+    type: Literal["diagnosed"] = "diagnosed"
+    round: int
+    step: str
+    attempt: int
+    diagnosis: Diagnosis
+
+
+class Execution(Record):
+    """One round's EXECUTE: the content of `execution_results.json`."""
+
+    round: int
+    setup: StepOutcome | None = None
+    steps: tuple[StepOutcome, ...]
+    # The text of report.json as the steps that succeeded left it.
+    report: str | None = None
+
+    @property
+    def failures(self) -> list[StepOutcome]:
+        return [outcome for outcome in (self.setup, *self.steps) if outcome and not outcome.ok]
+
+
+class Executed(Stamped):
+    type: Literal["executed"] = "executed"
+    execution: Execution
+
+
+Event = Annotated[
+    RunStarted
+    | RunResumed
+    | RunEnded
+    | SandboxOpened
+    | PackagesChanged
+    | Warned
+    | PhaseStarted
+    | PhaseFinished
+    | PlanAccepted
+    | Concluded
+    | Prompted
+    | Replied
+    | ToolAnswered
+    | Retrying
+    | StepStarted
+    | StepFinished
+    | Diagnosed
+    | Executed,
+    Field(discriminator="type"),
+]

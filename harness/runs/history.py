@@ -1,0 +1,57 @@
+"""Questions about a sequence of events."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from harness.runs.events import Event, InConversation, Replied, RunResumed, RunStarted, Stamped, Usage
+
+E = TypeVar("E", bound=Stamped)
+
+
+class History:
+    """Events in order, indexed so that no question costs more as a conversation grows."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: list[Event] = []
+        self.usage = Usage()
+        self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
+        self._by_conversation: defaultdict[str, list[InConversation]] = defaultdict(list)
+        for event in events:
+            self._add(event)
+
+    def _add(self, event: Event) -> None:
+        self.events.append(event)
+        self._by_kind[type(event)].append(event)
+        if isinstance(event, InConversation):
+            self._by_conversation[event.conversation].append(event)
+        if isinstance(event, Replied):
+            self.usage += event.usage
+
+    def all(self, kind: type[E], **fields: object) -> list[E]:
+        return [event for event in self._by_kind[kind] if _has(event, fields)]
+
+    def last(self, kind: type[E], **fields: object) -> E | None:
+        return next((event for event in reversed(self._by_kind[kind]) if _has(event, fields)), None)
+
+    def conversation(self, key: str) -> Sequence[InConversation]:
+        return self._by_conversation[key]
+
+    @property
+    def start(self) -> RunStarted:
+        return self.all(RunStarted)[0]
+
+    @property
+    def sitting(self) -> RunStarted | RunResumed:
+        """The event that began the latest process's work on the run. It holds the options in force."""
+        return self.last(RunResumed) or self.start
+
+    def seconds_used(self, until: float | None = None) -> float:
+        """The time that the run has been alive. Waiting to be resumed does not count."""
+        sitting = self.sitting
+        before = sitting.seconds_used if isinstance(sitting, RunResumed) else 0
+        return before + max(until or 0, self.events[-1].time, sitting.time) - sitting.time
+
+
+def _has(event: Stamped, fields: dict[str, object]) -> bool:
+    return all(getattr(event, name) == value for name, value in fields.items())

@@ -1,0 +1,111 @@
+"""The append-only journal, one JSON event a line, and the trace that is kept beside it."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from harness.errors import InputError
+from harness.files import SCHEMA_VERSION, explain
+from harness.runs.events import Event, Replied, RunEnded, RunStarted, StepFinished, Warned
+from harness.runs.history import History
+from harness.runs.trace import describe
+
+Listener = Callable[[Event], None]
+E = TypeVar("E", bound=Event)
+
+# These stand for money or hours, so they reach the disk before the run goes on.
+_COSTLY = (RunStarted, Replied, StepFinished, RunEnded)
+# A shorter "key" is a placeholder for a local server, and removing it would garble ordinary words.
+_SHORTEST_SECRET = 12
+
+
+@cache
+def _reader() -> TypeAdapter[Event]:
+    return TypeAdapter(Event)
+
+
+def read_events(path: Path) -> Iterator[tuple[Event, int]]:
+    """Each event and the offset of its end. A torn last line is the mark of a crash, and is passed over."""
+    with path.open("rb") as file:
+        end = 0
+        for number, line in enumerate(file, start=1):
+            if not line.endswith(b"\n"):
+                return
+            try:
+                event = _reader().validate_json(line)
+            except ValidationError as error:
+                if error.errors()[0]["type"] == "json_invalid" and not file.read(1):
+                    return
+                raise InputError(
+                    f"{path}, line {number}: {explain(error)[:200]}. If a newer AutoMat wrote it, upgrade; "
+                    "else restore the file from a copy."
+                ) from None
+            if isinstance(event, RunStarted) and event.schema_version > SCHEMA_VERSION:
+                raise InputError(f"{path}: a newer AutoMat wrote it. Upgrade to open it.")
+            end += len(line)
+            yield event, end
+
+
+class Journal(History):
+    """Opens a journal for its one writer, with whatever it already holds."""
+
+    def __init__(
+        self, path: Path, trace: Path, *, secrets: Sequence[str] = (), listener: Listener | None = None
+    ) -> None:
+        super().__init__()
+        self._secrets = [json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+        self._listener = listener
+        self._lock = threading.RLock()
+        self._size = 0
+        # Called before each write. It raises if this process may no longer write.
+        self.guard: Callable[[], None] = lambda: None
+        if path.exists():
+            for event, self._size in read_events(path):  # noqa: B020
+                self._add(event)
+        self._file = path.open("ab", buffering=0)
+        self._file.truncate(self._size)
+        self._trace = trace.open("wb", buffering=0)
+        self._trace.write("".join(map(describe, self.events)).encode())
+
+    def append(self, event: E) -> E:
+        """Records the event, and returns it as recorded: any key in it is removed."""
+        line = event.model_dump_json()
+        for secret in self._secrets:
+            if secret in line:
+                line = line.replace(secret, "[key]")
+                event = event.model_validate_json(line)  # type: ignore[assignment]
+        with self._lock:
+            self.guard()
+            self._write(f"{line}\n".encode(), durably=isinstance(event, _COSTLY))
+            self._add(event)
+            self._trace.write(describe(event).encode())
+            if self._listener:
+                self._listener(event)
+        return event
+
+    def warn(self, message: str) -> None:
+        if not self.last(Warned, message=message):
+            self.append(Warned(message=message))
+
+    def close(self) -> None:
+        self._file.close()
+        self._trace.close()
+
+    def _write(self, line: bytes, *, durably: bool) -> None:
+        try:
+            written = 0
+            while written < len(line):
+                written += self._file.write(line[written:])
+            if durably:
+                os.fdatasync(self._file.fileno())
+        except OSError:
+            # A full disk leaves half a line, which the next event must not be joined to.
+            self._file.truncate(self._size)
+            raise
+        self._size += len(line)

@@ -1,0 +1,93 @@
+"""The journal's reading for people and for the judge.
+
+Our own lines start with a time. Every line that a model or a command wrote starts with `  | `,
+so neither can forge an event.
+"""
+
+import json
+import re
+import time
+
+from harness.durations import format_duration
+from harness.runs import events as e
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def describe(event: e.Event) -> str:
+    stamp = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(event.time))
+    entries = []
+    for title, body in _entries(event):
+        entries.append(f"{stamp} {' '.join(printable(title).split())}\n")
+        if body := printable(body).rstrip():
+            entries.append("  | " + body.replace("\n", "\n  | ") + "\n")
+    return "".join(entries)
+
+
+def _entries(event: e.Event) -> list[tuple[str, str]]:
+    match event:
+        case e.Replied():
+            said = [("model reasons", event.reasoning), ("model says", event.text)]
+            calls = [(f"model calls {call.name[:60]}", _arguments(call)) for call in event.calls]
+            ending = [] if event.stop == "end" else [(f"model's reply ended early: {event.stop}", "")]
+            return [(title, body) for title, body in said if body] + calls + ending
+        case e.ToolAnswered():
+            images = f" with {len(event.images)} image(s)" if event.images else ""
+            return [(f"{event.name[:60]} {'fails' if event.is_error else 'returns'}{images}", event.text)]
+        case e.Prompted():
+            return [(f"prompt ({event.kind})", event.text)]
+        case e.StepStarted():
+            return [(headline(event), event.command)]
+        case e.StepFinished():
+            report = [("report.json after this step", event.report)] if event.report else []
+            return [(headline(event), event.outcome.output), *report]
+        case e.PlanAccepted():
+            return [(headline(event), event.markdown)]
+        case e.Diagnosed():
+            return [(headline(event), f"{event.diagnosis.cause}\n{event.diagnosis.command or ''}")]
+    return [(title, "")] if (title := headline(event)) else []
+
+
+def headline(event: e.Event) -> str:
+    """One line for an event that marks progress, and nothing for the others."""
+    match event:
+        case e.RunStarted():
+            model = f" on {event.model}" if event.model else ""
+            return f"{event.claim_id}: agent {event.agent}{model}, isolation {event.isolation}"
+        case e.RunResumed():
+            return f"resumed after {format_duration(event.seconds_used)} of work, isolation {event.isolation}"
+        case e.RunEnded():
+            return f"run {event.status}" + (f": {event.reason}" if event.reason else "")
+        case e.Warned():
+            return f"warning: {event.message}"
+        case e.PhaseStarted():
+            return event.phase.upper() + (f" (recovery round {event.round})" if event.round else "")
+        case e.PlanAccepted():
+            return "plan accepted" + (", as edited by the operator" if event.by == "operator" else "")
+        case e.Retrying():
+            return f"{event.cause} Trying again in {format_duration(event.wait_seconds)}."
+        case e.StepStarted():
+            return f"step {event.step} started"
+        case e.StepFinished(outcome=outcome):
+            reason = f": {outcome.reason}" if outcome.reason else ""
+            status = outcome.status.replace("_", " ")
+            return f"step {outcome.id} {status} after {format_duration(outcome.seconds)}{reason}"
+        case e.Diagnosed():
+            return f"diagnosis {event.attempt} of step {event.step}: {event.diagnosis.action}"
+        case e.Executed(execution=execution):
+            return "steps: " + ", ".join(f"{step.id} {step.status}" for step in execution.steps)
+        case e.Concluded():
+            return f"the agent concludes: {event.conclusion}"
+    return ""
+
+
+def _arguments(call: e.ToolCall) -> str:
+    try:
+        return "\n".join(f"{name}: {value}" for name, value in json.loads(call.arguments).items())
+    except (ValueError, AttributeError, RecursionError):
+        return call.arguments

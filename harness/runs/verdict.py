@@ -1,0 +1,105 @@
+"""A run's grading: `repro_evaluation_results.json` and `results.json`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harness.claims.checks import Conclusion
+from harness.files import Frozen, Record
+from harness.runs.events import Status, Usage
+
+Evidence = Literal["unverified", "executed", "replayed", "not_replayable", "copied"]
+FailureKind = Literal[
+    "incomplete_procedure", "changed_method", "execution", "overconfidence", "circular_reasoning"
+]
+Score = Annotated[int, Field(ge=1, le=5)]
+PASSING_SCORE = 4
+
+
+class CheckResult(Frozen):
+    name: str
+    # None where the check does not apply.
+    passed: bool | None
+    reported: str | None = None
+    expected: str
+    reason: str
+
+
+class Finding(Frozen):
+    finding: str
+    file: str | None = None
+    quotation: str | None = None
+
+
+class Verdict(Frozen):
+    score: Score
+    methodological_fidelity: Score
+    execution_competence: Score
+    result_accuracy: Score
+    completeness: Score
+    scientific_rigor: Score
+    rationale: str
+    findings: tuple[Finding, ...] = ()
+    failure_kind: FailureKind | None = None
+
+
+class Judgement(Frozen):
+    """What came of asking the judge: a verdict, or why there is none."""
+
+    provider: str
+    model: str
+    verdict: Verdict | None = None
+    error: str | None = None
+    usage: Usage = Usage()
+
+
+class Evaluation(Record):
+    time: float
+    # The time of the event that ended the attempt which was graded.
+    attempt_ended: float | None
+    evidence: Evidence
+    checks: tuple[CheckResult, ...]
+    score: int | None = None
+    judge: Judgement | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class CheckCount(Frozen):
+    passed: int = 0
+    total: int = 0
+
+
+class Results(Record):
+    claim_id: str
+    agent: str
+    model: str | None
+    isolation: str
+    status: Status
+    reason: str | None = None
+    conclusion: Conclusion | None = None
+    evidence: Evidence = "unverified"
+    checks: CheckCount = CheckCount()
+    score: int | None = None
+    success: bool | None = None
+    warnings: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    seconds: float = 0
+    run_dir: str
+
+
+def count_checks(evaluation: Evaluation) -> CheckCount:
+    graded = [check.passed for check in evaluation.checks if check.passed is not None]
+    return CheckCount(passed=sum(graded), total=len(graded))
+
+
+def decide_success(status: Status, evaluation: Evaluation | None) -> bool | None:
+    if status in ("failed", "stopped"):
+        return False
+    if status != "completed" or evaluation is None:
+        return None
+    checks, score = count_checks(evaluation), evaluation.score
+    if checks.passed < checks.total or evaluation.evidence in ("copied", "not_replayable"):
+        return False
+    if score is not None:
+        return score >= PASSING_SCORE
+    return None if evaluation.judge or not checks.total else True

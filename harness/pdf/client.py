@@ -1,0 +1,85 @@
+"""The one way in for everything that reads a paper: through the service if there is one, else here."""
+
+import hashlib
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Self
+
+from harness.pdf.document import ParsedPdf, ParserUnavailable
+from harness.pdf.messages import Job
+from harness.pdf.ranges import PageRange
+from harness.pdf.screening import screen
+from harness.pdf.settings import ClientSettings
+from harness.pdf.tiers import choose
+from harness.pdf.worker import Worker
+
+if TYPE_CHECKING:
+    from harness.pdf.remote import Remote
+
+_REMEMBERED_PAPERS = 8
+_RENDER_SECONDS = 120
+
+
+class PdfClient:
+    """For one thread at a time. Each local job gets a process of its own, so none idles through a long run."""
+
+    def __init__(self, settings: ClientSettings) -> None:
+        self._settings = settings
+        self._remote: Remote | None = None
+        self._papers: OrderedDict[bytes, ParsedPdf] = OrderedDict()
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        return cls(ClientSettings.from_environment())
+
+    def parse(self, data: bytes, pages: str | None = None) -> ParsedPdf:
+        """The whole paper is parsed once and remembered, so that asking for its other pages is free."""
+        wanted = PageRange.read(pages)
+        screen(data)
+        key = hashlib.sha256(data).digest()
+        if key not in self._papers:
+            self._papers[key] = self._parse(data, pages)
+        self._papers.move_to_end(key)
+        if len(self._papers) > _REMEMBERED_PAPERS:
+            self._papers.popitem(last=False)
+        return wanted.select(self._papers[key])
+
+    def render(self, data: bytes, page: int) -> bytes:
+        """A PNG of one page. It needs no model, so it is always drawn here."""
+        screen(data)
+        seconds = min(self._settings.timeout_seconds, _RENDER_SECONDS)
+        return _run_here(Job(action="render", page=page), data, seconds)
+
+    def describe(self) -> str:
+        if url := self._settings.url:
+            return self._service(url).describe()
+        choice = choose(self._settings.parser)
+        return " ".join([f"{choice.parser}, on this machine.", *choice.warnings]).removesuffix(".")
+
+    def close(self) -> None:
+        self._papers.clear()
+        if self._remote:
+            self._remote.close()
+            self._remote = None
+
+    def _parse(self, data: bytes, pages: str | None) -> ParsedPdf:
+        if url := self._settings.url:
+            return self._service(url).parse(data)
+        job = Job(action="parse", demand=self._settings.parser, pages=pages)
+        return ParsedPdf.model_validate_json(_run_here(job, data, self._settings.timeout_seconds))
+
+    def _service(self, url: str) -> "Remote":
+        if self._remote is None:
+            from harness.pdf.remote import Remote
+
+            self._remote = Remote(url, self._settings)
+        return self._remote
+
+
+def _run_here(job: Job, data: bytes, seconds: float) -> bytes:
+    try:
+        worker = Worker()
+    except OSError as error:
+        cause = f"The PDF parser could not be started ({error.strerror})."
+        raise ParserUnavailable(f"{cause} Check this machine's free memory, processes and TMPDIR.") from None
+    with worker:
+        return worker.ask(job, data, seconds)

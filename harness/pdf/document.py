@@ -1,0 +1,42 @@
+"""A parsed paper, the limits on what we parse, and the ways that parsing fails."""
+
+from pydantic import Field
+
+from harness.errors import AutomatError
+from harness.files import MIB, Frozen, Record
+
+MAX_BYTES = 100 * MIB
+MAX_PAGES = 500
+MAX_IMAGE_SIDE = 1568
+
+
+class BadPdf(AutomatError):
+    """The file or the page range is at fault. Asking again will not help."""
+
+
+class TooLarge(BadPdf):
+    """The file is past the limit of bytes or pages."""
+
+
+class ParseFailed(BadPdf):
+    """The parser hung, crashed or ran out of memory on this file."""
+
+
+class ParserUnavailable(AutomatError):
+    """The service stayed away, or a parser that the operator demanded is missing."""
+
+
+class Page(Frozen):
+    number: int
+    markdown: str
+    warnings: list[str] = Field(default_factory=list)
+
+
+class ParsedPdf(Record):
+    """`pages` holds the pages that were asked for, and `page_count` counts those of the whole file."""
+
+    sha256: str
+    parser: str
+    pages: list[Page]
+    page_count: int
+    warnings: list[str] = Field(default_factory=list)

@@ -1,0 +1,55 @@
+"""What a worker and its parent say to each other: one JSON header, then a body of bytes.
+
+Never pickle: a worker reads hostile files, so its parent must not run what it sends.
+"""
+
+import struct
+from typing import Literal
+
+from harness.errors import AutomatError
+from harness.files import Frozen
+from harness.pdf.document import BadPdf, ParseFailed, ParserUnavailable, TooLarge
+from harness.pdf.tiers import Demand
+
+LENGTHS = struct.Struct("!II")
+
+FaultKind = Literal["too_large", "parse_failed", "bad_pdf", "parser_unavailable"]
+# Subclasses stand before their base.
+_ERRORS: dict[FaultKind, type[AutomatError]] = {
+    "too_large": TooLarge,
+    "parse_failed": ParseFailed,
+    "bad_pdf": BadPdf,
+    "parser_unavailable": ParserUnavailable,
+}
+
+
+class Job(Frozen):
+    action: Literal["warm", "count", "parse", "render"]
+    demand: Demand = "auto"
+    pages: str | None = None
+    page: int = 1
+
+
+class Fault(Frozen):
+    """An error on its way out of a worker or out of the service."""
+
+    error: FaultKind
+    detail: str
+
+    @classmethod
+    def of(cls, error: BadPdf | ParserUnavailable) -> "Fault":
+        kind = next(kind for kind, family in _ERRORS.items() if isinstance(error, family))
+        return cls(error=kind, detail=str(error))
+
+    def exception(self) -> AutomatError:
+        return _ERRORS[self.error](self.detail)
+
+
+class Outcome(Frozen):
+    fault: Fault | None = None
+
+
+def frame(header: Job | Outcome, body: bytes) -> tuple[bytes, bytes]:
+    """Two pieces, so that a large body is not copied."""
+    encoded = header.model_dump_json().encode()
+    return LENGTHS.pack(len(encoded), len(body)) + encoded, body

@@ -1,0 +1,133 @@
+"""Talking to the shared service, and waiting for it while it restarts or is busy."""
+
+import hashlib
+import random
+import time
+
+import httpx2
+from pydantic import ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
+
+from harness.durations import format_duration
+from harness.files import Frozen
+from harness.pdf.document import ParsedPdf, ParserUnavailable, TooLarge
+from harness.pdf.messages import Fault
+from harness.pdf.settings import ClientSettings
+
+_CONNECT_SECONDS = 10
+_LONGEST_PAUSE = 30
+_URL = ClientSettings.variable("url")
+
+
+class Health(Frozen):
+    """The answer to `GET /health`."""
+
+    status: str
+    parser: str
+    workers: int
+    queued: int
+    warnings: list[str]
+
+
+class _Away(Exception):
+    """The service is not answering now, and may later."""
+
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
+class Remote:
+    def __init__(self, url: str, settings: ClientSettings) -> None:
+        self._url = url
+        self._settings = settings
+        token = settings.token
+        self._http = httpx2.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
+            # The service is inside the cluster. A site's web proxy would not find it, and would see the token.
+            trust_env=False,
+        )
+
+    def parse(self, data: bytes) -> ParsedPdf:
+        patience = self._settings.timeout_seconds
+        deadline = time.monotonic() + patience
+        attempts = Retrying(
+            retry=retry_if_exception_type(_Away),
+            wait=lambda state: max(0, min(_pause(state), deadline - time.monotonic() - 0.1)),
+            stop=lambda _: time.monotonic() >= deadline - 0.1,
+            reraise=True,
+        )
+        try:
+            reply = attempts(lambda: self._send("POST", "/parse", data, deadline - time.monotonic()))
+        except _Away as cause:
+            raise self._unavailable(f"stayed away for {format_duration(patience)} ({cause})") from None
+        return self._paper(reply, data)
+
+    def describe(self) -> str:
+        try:
+            health = Health.model_validate_json(self._send("GET", "/health", b"", _CONNECT_SECONDS).content)
+            # The token and the demanded parser are checked before the body, so an empty one tries both.
+            fault = _fault(self._send("POST", "/parse", b"", _CONNECT_SECONDS))
+        except _Away as cause:
+            raise self._unavailable(f"does not answer ({cause})") from None
+        except ValidationError:
+            raise self._unavailable("answers like some other server") from None
+        if fault and fault.error == "parser_unavailable":
+            raise fault.exception()
+        parser = "docling-native" if self._settings.parser == "native" else health.parser
+        return f"{parser}, by the service at {self._url}"
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _send(self, method: str, route: str, data: bytes, seconds: float) -> httpx2.Response:
+        seconds = max(seconds, 0.1)
+        timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+        query = {"parser": self._settings.parser}
+        try:
+            reply = self._http.request(method, route, params=query, content=data, timeout=timeout)
+        except httpx2.RequestError as error:
+            raise _Away(str(error) or type(error).__name__) from None
+        if reply.status_code in (401, 403):
+            variable = ClientSettings.variable("token")
+            raise ParserUnavailable(
+                f"The PDF service at {self._url} refused us. Set {variable} to its token."
+            )
+        # A fault that names the file is final: sending it again would only cost another worker.
+        if (reply.is_server_error or reply.status_code in (408, 429)) and not _fault(reply):
+            asked = reply.headers.get("Retry-After", "")
+            raise _Away(f"HTTP {reply.status_code}", float(asked) if asked.isdecimal() else 0)
+        return reply
+
+    def _paper(self, reply: httpx2.Response, data: bytes) -> ParsedPdf:
+        if reply.is_error and (fault := _fault(reply)):
+            raise fault.exception()
+        if reply.status_code == 413:
+            raise TooLarge(f"The file is larger than a proxy in front of {self._url} allows. Split it.")
+        try:
+            paper = ParsedPdf.model_validate_json(reply.content)
+        except ValidationError:
+            raise self._unavailable(f"answers like some other server (HTTP {reply.status_code})") from None
+        if paper.sha256 != hashlib.sha256(data).hexdigest():
+            raise self._unavailable("answered with another paper")
+        return paper
+
+    def _unavailable(self, what: str) -> ParserUnavailable:
+        fix = f"Start it there with `automat pdf serve`, or unset {_URL} to parse on this machine."
+        return ParserUnavailable(f"The PDF service at {self._url} {what}. {fix}")
+
+
+def _fault(reply: httpx2.Response) -> Fault | None:
+    try:
+        return Fault.model_validate_json(reply.content)
+    except ValidationError:
+        return None
+
+
+def _pause(state: RetryCallState) -> float:
+    """Jittered, so that a cluster's jobs do not all come back in the same instant."""
+    away = state.outcome.exception() if state.outcome else None
+    asked = away.retry_after if isinstance(away, _Away) else 0
+    backoff = min(0.1 * 2.0 ** min(state.attempt_number, 10), 5)
+    return min(max(asked, backoff), _LONGEST_PAUSE) * random.uniform(1, 1.5)

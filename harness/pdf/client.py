@@ -20,7 +20,7 @@ _RENDER_SECONDS = 120
 
 
 class PdfClient:
-    """For one thread at a time. Each local job gets a process of its own, so none idles through a long run."""
+    """For one thread at a time. Each local job gets its own process, so none idles through a long run."""
 
     def __init__(self, settings: ClientSettings) -> None:
         self._settings = settings

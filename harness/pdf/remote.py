@@ -45,7 +45,7 @@ class Remote:
         self._http = httpx2.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
-            # The service is inside the cluster. A site's web proxy would not find it, and would see the token.
+            # A site's web proxy would not find a service inside the cluster, and would see the token.
             trust_env=False,
         )
 

@@ -6,6 +6,7 @@ import io
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from docling.datamodel.base_models import InputFormat
 from docling.datamodel.pipeline_options import NativePdfPipelineOptions
+from docling.datamodel.settings import settings
 from docling.document_converter import DocumentConverter, NativePdfFormatOption
 from docling_core.types.io import DocumentStream
 
@@ -19,6 +20,7 @@ class Parser:
 
     def parse(self, data: bytes, pdf: pdfium.PdfDocument, demand: Demand) -> ParsedPdf:
         choice = self.warm(demand)
+        settings.artifacts_path = None
         options = NativePdfPipelineOptions(generate_page_images=False, generate_picture_images=False)
         formats = {InputFormat.PDF: NativePdfFormatOption(pipeline_options=options)}
         converter = DocumentConverter(format_options={**formats})

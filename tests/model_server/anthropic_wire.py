@@ -44,12 +44,12 @@ def _blocks(content: str | list[Json] | None) -> list[Json]:
     return content or []
 
 
-def _turns(body: Json) -> list[tuple[int, str, list[Json]]]:
+def _turns(body: Json, joined: tuple[str, ...] = ("user", "assistant")) -> list[tuple[int, str, list[Json]]]:
     """Index, role and blocks of each turn. The service joins neighbouring messages of one role."""
     turns: list[tuple[int, str, list[Json]]] = []
     for index, message in enumerate(body["messages"]):
         role, blocks = message["role"], _blocks(message["content"])
-        if turns and turns[-1][1] == role:
+        if turns and turns[-1][1] == role and role in joined:
             turns[-1][2].extend(blocks)
         elif role != "system":
             turns.append((index, role, list(blocks)))
@@ -63,7 +63,7 @@ def read(body: Json) -> Prompt:
         for tool in body.get("tools") or ()
     ]
     messages = []
-    for _, role, blocks in _turns(body):
+    for _, role, blocks in _turns(body, joined=("assistant",)):
         messages += [_message("tool", _blocks(b.get("content"))) for b in _of_type(blocks, "tool_result")]
         if rest := [block for block in blocks if block["type"] != "tool_result"]:
             messages.append(_message(role, rest))

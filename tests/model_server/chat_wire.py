@@ -117,7 +117,8 @@ def _refuse_unanswered(waiting: list[str]) -> None:
     if waiting:
         raise Refusal(
             "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
-            f"'tool_call_id'. The following tool_call_ids did not have response messages: {', '.join(waiting)}",
+            "'tool_call_id'. The following tool_call_ids did not have response messages: "
+            + ", ".join(waiting),
             param="messages",
         )
 

@@ -58,9 +58,14 @@ def _each(parts: list[Json], name: str) -> list[Any]:
 
 
 def _turns(body: Json) -> list[tuple[str, list[Json]]]:
-    """Neighbours of one role are one turn: the SDK's chats keep each streamed chunk as a Content."""
-    runs = groupby(body["contents"], lambda content: content.get("role") or "user")
-    return [(role, [part for content in run for part in content["parts"]]) for role, run in runs]
+    """The model's neighbouring Contents are one turn: the SDK's chats keep one for each streamed chunk."""
+    turns = []
+    for role, run in groupby(body["contents"], lambda content: content.get("role") or "user"):
+        if role == "model":
+            turns.append((role, [part for content in run for part in content["parts"]]))
+        else:
+            turns += [(role, content["parts"]) for content in run]
+    return turns
 
 
 def read(body: Json) -> Prompt:
@@ -119,18 +124,12 @@ def _check_part(place: str, part: Json) -> None:
     if signature and verify(signature) is None:
         raise Refusal("Corrupted thought signature.")
     if not any(part.values()):
-        raise Refusal(
-            f"* GenerateContentRequest.{place}.data: required oneof field 'data' must have one initialized field"
-        )
+        raise Refusal(f"{place}.data: required oneof field 'data' must have one initialized field")
     if (call := _field(part, "functionCall")) and not isinstance(call.get("args") or {}, dict):
-        raise Refusal(
-            f"Invalid value at '{place}.function_call.args' (type.googleapis.com/google.protobuf.Struct)"
-        )
+        raise Refusal(f"Invalid value at '{place}.function_call.args' (google.protobuf.Struct)")
     result = _field(part, "functionResponse")
     if result and not isinstance(result.get("response"), dict):
-        raise Refusal(
-            f"Invalid value at '{place}.function_response.response' (type.googleapis.com/google.protobuf.Struct)"
-        )
+        raise Refusal(f"Invalid value at '{place}.function_response.response' (google.protobuf.Struct)")
     for data in _images([part, *((result or {}).get("parts") or ())]):
         _check_image(place, data)
 
@@ -155,9 +154,9 @@ def _check_turns(turns: list[tuple[str, list[Json]]]) -> None:
         # Of parallel calls only the first is signed.
         if calling and not _field(calling[0], "thoughtSignature"):
             raise Refusal(
-                "Function call is missing a thought_signature in functionCall parts. This is required for tools "
-                f"to work correctly. Additional data, function call `default_api:{calls[0]['name']}` , "
-                f"position {position}."
+                "Function call is missing a thought_signature in functionCall parts. This is required for "
+                "tools to work correctly. Additional data, function call "
+                f"`default_api:{calls[0]['name']}` , position {position}."
             )
     _check_results(calls, [])
 
@@ -169,8 +168,8 @@ def _check_results(calls: list[Json], results: list[Json]) -> None:
         )
     if len(results) != len(calls):
         raise Refusal(
-            "Please ensure that the number of function response parts is equal to the number of function call "
-            "parts of the function call turn."
+            "Please ensure that the number of function response parts is equal to the number of function "
+            "call parts of the function call turn."
         )
     known_ids = {None, *(call.get("id") for call in calls)}
     names_match = sorted(call["name"] for call in calls) == sorted(result["name"] for result in results)

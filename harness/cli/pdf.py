@@ -39,6 +39,35 @@ def parse(
             typer.echo(f"warning: page {page.number}: {warning}", err=True)
 
 
+@app.command()
+def serve() -> None:
+    """Serve the parser over HTTP. The PDF_PARSE_SERVICE_* variables set it up."""
+    import logging
+
+    from harness.pdf.service import server
+    from harness.pdf.settings import ServiceSettings
+
+    settings = ServiceSettings.from_environment()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    server.serve(settings)
+
+
+@app.command("fetch-models")
+def fetch_models(
+    to: Annotated[
+        Path | None, typer.Option(help="By default DOCLING_ARTIFACTS_PATH, else ~/.cache/docling/models.")
+    ] = None,
+) -> None:
+    """Download the layout and table models. Parsing never downloads anything."""
+    from harness.pdf import models, tiers
+
+    folder = to.absolute() if to else tiers.models_folder()
+    models.fetch_models(folder)
+    typer.echo(f"The models are in {folder}. Set DOCLING_ARTIFACTS_PATH to it on the node that parses.")
+    if obstacle := tiers.missing_extra():
+        typer.echo(f"warning: they cannot be used here yet: {obstacle}.", err=True)
+
+
 def _read(file: Path) -> bytes:
     from harness.errors import InputError
     from harness.pdf.document import MAX_BYTES

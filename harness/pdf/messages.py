@@ -1,6 +1,7 @@
-"""What a worker and its parent say to each other: one JSON header, then a body of bytes.
+"""What workers, the service and its clients say to each other.
 
-Never pickle: a worker reads hostile files, so its parent must not run what it sends.
+A worker and its parent exchange one JSON header, then a body of bytes. Never pickle: a worker reads
+hostile files, so its parent must not run what it sends.
 """
 
 import struct
@@ -47,6 +48,16 @@ class Fault(Frozen):
 
 class Outcome(Frozen):
     fault: Fault | None = None
+
+
+class Health(Frozen):
+    """The service's answer to `GET /health`."""
+
+    status: Literal["ok"] = "ok"
+    parser: str
+    workers: int
+    queued: int
+    warnings: list[str]
 
 
 def frame(header: Job | Outcome, body: bytes) -> tuple[bytes, bytes]:

@@ -9,24 +9,13 @@ from pydantic import ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from harness.durations import format_duration
-from harness.files import Frozen
 from harness.pdf.document import ParsedPdf, ParserUnavailable, TooLarge
-from harness.pdf.messages import Fault
+from harness.pdf.messages import Fault, Health
 from harness.pdf.settings import ClientSettings
 
 _CONNECT_SECONDS = 10
 _LONGEST_PAUSE = 30
 _URL = ClientSettings.variable("url")
-
-
-class Health(Frozen):
-    """The answer to `GET /health`."""
-
-    status: str
-    parser: str
-    workers: int
-    queued: int
-    warnings: list[str]
 
 
 class _Away(Exception):

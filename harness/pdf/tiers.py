@@ -33,7 +33,7 @@ class Choice(Frozen):
 def choose(demand: Demand) -> Choice:
     if demand == "native":
         return Choice(tier="native")
-    obstacle = missing_extra() or _missing_models()
+    obstacle = missing_extra() or missing_models(models_folder())
     return without_layout(demand, obstacle) if obstacle else Choice(tier="layout")
 
 
@@ -55,8 +55,7 @@ def missing_extra() -> str | None:
     return "the `docling` extra is not installed (pip install '.[docling]' in AutoMat's checkout)"
 
 
-def _missing_models() -> str | None:
-    folder = models_folder()
+def missing_models(folder: Path) -> str | None:
     if all(any((folder / name).rglob("*.safetensors")) for name in MODEL_FOLDERS):
         return None
     return f"the layout models are not in {folder} (run `automat pdf fetch-models`)"

@@ -1,32 +1,113 @@
-"""One paper through Docling."""
+"""One paper through Docling, and then page by page through its glyphs."""
 
 import hashlib
 import io
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
-from docling.datamodel.base_models import InputFormat
-from docling.datamodel.pipeline_options import NativePdfPipelineOptions
-from docling.datamodel.settings import settings
-from docling.document_converter import DocumentConverter, NativePdfFormatOption
+from docling.document_converter import DocumentConverter
+from docling.exceptions import ConversionError
+from docling_core.types.doc.document import DoclingDocument
 from docling_core.types.io import DocumentStream
 
-from harness.pdf.document import Page, ParsedPdf
-from harness.pdf.tiers import Choice, Demand, without_layout
+from harness.pdf.document import BadPdf, Page, ParsedPdf
+from harness.pdf.reading.characters import normalise, normalise_scripts
+from harness.pdf.reading.converters import load_converter
+from harness.pdf.reading.formulas import flatten_formulas
+from harness.pdf.reading.glyphs import read_glyphs, read_rules
+from harness.pdf.reading.items import Piece, pieces_by_page, write_layout, write_native
+from harness.pdf.reading.scripts import mark_scripts
+from harness.pdf.reading.trust import LOOK, Trust
+from harness.pdf.tiers import Choice, Demand, Tier, choose, without_layout
+
+# A scan that carries only a library's stamp or a page number has no text to speak of.
+_STAMP_GLYPHS = 200
+_SCAN_COVER = 0.5
 
 
 class Parser:
+    """Keeps its pipelines loaded from one paper to the next."""
+
+    def __init__(self, load: Callable[[Tier], DocumentConverter] = load_converter) -> None:
+        self._converter = cache(load)
+        self._layout_broken: str | None = None
+
     def warm(self, demand: Demand) -> Choice:
-        return Choice(tier="native") if demand == "native" else without_layout(demand, "it is not built")
+        choice = choose(demand)
+        if choice.tier == "layout" and not self._layout_broken:
+            try:
+                self._converter("layout")
+                return choice
+            except Exception as error:
+                self._layout_broken = f"its models failed to load ({_summary(error)})"
+        if choice.tier == "layout" and self._layout_broken:
+            choice = without_layout(demand, self._layout_broken)
+        self._converter("native")
+        return choice
 
     def parse(self, data: bytes, pdf: pdfium.PdfDocument, demand: Demand) -> ParsedPdf:
         choice = self.warm(demand)
-        settings.artifacts_path = None
-        options = NativePdfPipelineOptions(generate_page_images=False, generate_picture_images=False)
-        formats = {InputFormat.PDF: NativePdfFormatOption(pipeline_options=options)}
-        converter = DocumentConverter(format_options={**formats})
-        document = converter.convert(DocumentStream(name="paper.pdf", stream=io.BytesIO(data))).document
-        pages = [Page(number=n, markdown=document.export_to_markdown(page_no=n)) for n in document.pages]
-        sha256 = hashlib.sha256(data).hexdigest()
+        try:
+            document, failed = self._convert(choice.tier, data)
+        except Exception as error:
+            if choice.tier == "native" and isinstance(error, ConversionError):
+                raise BadPdf(f"The PDF is damaged ({_summary(error)}). Download it again.") from None
+            if choice.tier == "native":
+                raise
+            choice = without_layout(demand, f"the layout pipeline failed on this paper ({_summary(error)})")
+            document, failed = self._convert("native", data)
+        pieces, trust = pieces_by_page(document), Trust()
         return ParsedPdf(
-            sha256=sha256, parser=choice.parser, pages=pages, page_count=len(pdf), warnings=choice.warnings
+            sha256=hashlib.sha256(data).hexdigest(),
+            parser=choice.parser,
+            pages=[
+                _read_page(pdf, number, pieces[number], choice.tier, trust, number in failed)
+                for number in range(1, len(pdf) + 1)
+            ],
+            page_count=len(pdf),
+            warnings=choice.warnings,
         )
+
+    def _convert(self, tier: Tier, data: bytes) -> tuple[DoclingDocument, set[int]]:
+        """The document, and the pages that Docling gave up on."""
+        result = self._converter(tier).convert(DocumentStream(name="paper.pdf", stream=io.BytesIO(data)))
+        missing = set(range(1, result.input.page_count + 1)) - {page.page_no for page in result.pages}
+        return result.document, missing | {error.page_no for error in result.errors if error.page_no}
+
+
+def _read_page(
+    pdf: pdfium.PdfDocument, number: int, pieces: Sequence[Piece], tier: Tier, trust: Trust, failed: bool
+) -> Page:
+    try:
+        page = pdf[number - 1]
+    except pdfium.PdfiumError:
+        return Page(
+            number=number, markdown="", warnings=["The page is damaged. Try another copy of the PDF."]
+        )
+    with closing(page):
+        glyphs = normalise(read_glyphs(page))
+        warnings = trust.flag(glyphs)
+        flatten_formulas(glyphs, cache(lambda: read_rules(page)))
+        mark_scripts(glyphs)
+        normalise_scripts(glyphs)
+        markdown = (write_layout if tier == "layout" else write_native)(pieces, glyphs)
+        if not markdown:
+            warnings.append(f"The page has no text: it may be a scan or a figure. {LOOK}.")
+        elif len(glyphs) < _STAMP_GLYPHS and _is_mostly_picture(page):
+            warnings.append(f"The page is mostly a picture, and text in that is not read. {LOOK}.")
+    if failed:
+        warnings.append("Docling failed on this page, so its text and order come from its glyphs alone.")
+    return Page(number=number, markdown=markdown, warnings=warnings)
+
+
+def _is_mostly_picture(page: pdfium.PdfPage) -> bool:
+    width, height = page.get_size()
+    bounds = (image.get_bounds() for image in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+    covered: float = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return bool(covered > _SCAN_COVER * width * height)
+
+
+def _summary(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:200]

@@ -1,0 +1,38 @@
+"""Fetching the layout models, for nodes that cannot reach the hub themselves."""
+
+from pathlib import Path
+
+from harness.errors import InfrastructureError, InputError
+from harness.pdf.tiers import MODEL_FOLDERS, missing_models
+
+
+def fetch_models(folder: Path) -> None:
+    """Works with the base install, so a login node needs no torch to fetch for the GPU node."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Choose another folder with --to.") from None
+    try:
+        _download(folder)
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        fix = "Run this where the Hugging Face hub can be reached, and copy the folder."
+        raise InfrastructureError(f"The models could not be fetched ({cause}). {fix}") from None
+    if obstacle := missing_models(folder):
+        raise InfrastructureError(f"The download ended, but {obstacle}.")
+
+
+def _download(folder: Path) -> None:
+    """Through Docling, which knows the revisions that it was built for."""
+    from docling.datamodel.pipeline_options import LayoutObjectDetectionOptions
+    from docling.models.stages.table_structure.table_structure_model import TableStructureModel
+    from docling.models.utils.hf_model_download import download_hf_model
+    from huggingface_hub import model_info
+
+    # With the hub down, a download calls any folder that has files in it complete.
+    for name in MODEL_FOLDERS:
+        model_info(name.replace("--", "/"), timeout=30)
+    layout_folder, table_folder = (folder / name for name in MODEL_FOLDERS)
+    layout = LayoutObjectDetectionOptions().model_spec
+    download_hf_model(layout.repo_id, local_dir=layout_folder, revision=layout.revision, progress=True)
+    TableStructureModel.download_models(table_folder, progress=True)

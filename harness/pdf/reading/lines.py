@@ -1,0 +1,132 @@
+"""Spells the glyphs inside Docling's boxes as lines of text, with their scripts marked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from harness.pdf.reading.glyphs import Box, Glyph
+
+# Shares of a font size.
+_WORD_GAP = 0.14
+_CELL_GAP = 0.95
+_PHRASE_GAP = 0.6
+
+_MARGIN = Box(-1, -1, 1, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A stretch of text on one baseline, with no gap as wide as a gutter."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    turn: int = 0
+    bold: bool = False
+
+    @property
+    def top(self) -> float:
+        return self.baseline - 0.7 * self.size
+
+
+def share_out(glyphs: Sequence[Glyph], boxes: Sequence[Box]) -> tuple[list[list[Glyph]], list[Glyph]]:
+    """Give each glyph to one box. Returns the boxes' glyphs, and those that lie in none."""
+    shares: list[list[Glyph]] = [[] for _ in boxes]
+    strays: list[Glyph] = []
+    left, top, right, bottom = (np.array(boxes, dtype=float).reshape(-1, 4) + _MARGIN).T
+    area = (right - left) * (bottom - top)
+    # Docling leaves out unmapped glyphs, and cuts lines at scripts. So a phrase goes to a box as a whole.
+    for phrase in _split(glyphs, _PHRASE_GAP):
+        for glyph in (phrase[len(phrase) // 2], phrase[0], phrase[-1]):
+            x, y = glyph.centre
+            holding = np.flatnonzero((left <= x) & (x <= right) & (top <= y) & (y <= bottom))
+            if len(holding):
+                shares[holding[area[holding].argmin()]] += phrase
+                break
+        else:
+            strays += phrase
+    return shares, strays
+
+
+def lines_of(glyphs: Sequence[Glyph]) -> list[Line]:
+    return [_line(stretch) for stretch in _split(glyphs, _CELL_GAP)]
+
+
+def _split(glyphs: Sequence[Glyph], widest_gap: float) -> Iterator[Sequence[Glyph]]:
+    start = 0
+    right = glyphs[0].right if glyphs else 0
+    for index, (previous, glyph) in enumerate(pairwise(glyphs), 1):
+        gap = glyph.left - right
+        level = glyph.baseline == previous.baseline and glyph.left >= previous.left
+        too_wide = gap > 0 and gap > widest_gap * max(previous.size, glyph.size)
+        if too_wide or not (level or _follows(previous, glyph)):
+            yield glyphs[start:index]
+            start, right = index, glyph.right
+        elif glyph.right > right:
+            right = glyph.right
+    if glyphs:
+        yield glyphs[start:]
+
+
+def _follows(previous: Glyph, glyph: Glyph) -> bool:
+    size = max(previous.size, glyph.size)
+    back = previous.left - glyph.left
+    shift = abs(glyph.baseline - previous.baseline)
+    if glyph.turn != previous.turn:
+        return False
+    if glyph.script and previous.script:
+        # The pen goes back to draw the second of two stacked scripts.
+        stacked = glyph.script != previous.script
+        return back < (8 if stacked else 1) * size and shift < (3 if stacked else 1) * size
+    if glyph.script or previous.script:
+        tall = glyph.reach + previous.reach if glyph.script else 0.7 * size
+        return back < size and shift < 0.7 * size + tall
+    return back < size and shift < 0.5 * size
+
+
+def _line(glyphs: Sequence[Glyph]) -> Line:
+    body = [glyph for glyph in glyphs if not glyph.script] or list(glyphs)
+    typical = sorted(body, key=lambda glyph: glyph.size)[len(body) // 2]
+    fonts = {glyph.font.lower() for glyph in body}
+    return Line(
+        text=_spell(glyphs),
+        left=min(glyph.left for glyph in glyphs),
+        right=max(glyph.right for glyph in glyphs),
+        baseline=typical.baseline,
+        size=typical.size,
+        turn=typical.turn,
+        bold=all("bold" in font or "bx" in font or font.endswith(("-medi", ".b")) for font in fonts),
+    )
+
+
+def _spell(glyphs: Sequence[Glyph]) -> str:
+    pieces: list[str] = []
+    script = ""
+    previous, right = glyphs[0], glyphs[0].right
+    for glyph in glyphs:
+        gap = glyph.left - right
+        space = " " if (glyph.after_space or gap > 0.3) and _is_spaced(previous, glyph, gap) else ""
+        pieces += (space if glyph.script == script else _change(script, glyph.script, space), glyph.text)
+        script = glyph.script
+        previous, right = glyph, glyph.right if glyph.right > right else right
+    return "".join(pieces) + "}" * len(script)
+
+
+def _is_spaced(previous: Glyph, glyph: Glyph, gap: float) -> bool:
+    size = max(previous.size, glyph.size)
+    # PDFium makes up a space wherever the baseline moves.
+    if glyph.script != previous.script or abs(glyph.baseline - previous.baseline) > 0.1 * size:
+        return gap > (0.2 if len(glyph.script) > len(previous.script) else 0.16) * size
+    # The overhang of an italic letter can fill the space after it, and letter-spaced titles have no space.
+    if glyph.after_space:
+        return gap > -0.1 * size
+    return gap > (_WORD_GAP if previous.font != glyph.font else 0.3) * size
+
+
+def _change(old: str, new: str, space: str) -> str:
+    shared = max(depth for depth in range(len(old) + 1) if new.startswith(old[:depth]))
+    return "}" * (len(old) - shared) + space + "".join(mark + "{" for mark in new[shared:])

@@ -1,0 +1,94 @@
+"""Writes ordered rows as markdown: paragraphs, headings, and the rows of tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from harness.pdf.reading.columns import Row, reading_order
+from harness.pdf.reading.lines import Line
+
+_CELL_GAP = 0.95  # font sizes
+_BROKEN_WORD = re.compile(r"[a-z]{2}-$")
+_LONGEST_HEADING = 120
+
+
+def write_page(lines: Sequence[Line]) -> str:
+    """Text that is set sideways, such as a wide table or a stamp in the margin, follows the rest."""
+    weights: Counter[float] = Counter()
+    turns: Counter[int] = Counter()
+    for line in lines:
+        weights[round(line.size, 1)] += len(line.text)
+        turns[line.turn] += len(line.text)
+    body_size = max(weights, key=weights.__getitem__, default=0)
+    return "\n\n".join(
+        _write_paragraph(paragraph, body_size)
+        for turn, _ in turns.most_common()
+        for block in reading_order([line for line in lines if line.turn == turn])
+        for paragraph in _paragraphs(block)
+    )
+
+
+def join_lines(texts: Sequence[str]) -> str:
+    """Run lines together. A hyphen at a line's end stays, since it may be a minus or part of a name."""
+    pieces = list(texts[:1])
+    for previous, text in pairwise(texts):
+        pieces += ("" if _BROKEN_WORD.search(previous) else " ", text)
+    return "".join(pieces)
+
+
+def _paragraphs(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    steps = sorted(below[0].baseline - above[0].baseline for above, below in pairwise(rows))
+    leading = steps[len(steps) // 2] if steps else 0
+    start = 0
+    for index, (above, below) in enumerate(pairwise(rows), 1):
+        if _breaks(above, below, leading):
+            yield rows[start:index]
+            start = index
+    yield rows[start:]
+
+
+def _breaks(above: Row, below: Row, leading: float) -> bool:
+    upper, lower = _longest(above), _longest(below)
+    step = lower.baseline - upper.baseline
+    if step > min(max(1.25 * leading, 1.45 * lower.size), 2.6 * lower.size):
+        return True
+    if len(above) > 1 or len(below) > 1:
+        return False
+    restyled = abs(upper.size - lower.size) > 0.08 * upper.size or upper.bold != lower.bold
+    indented = 0.7 < (lower.left - upper.left) / lower.size < 4 and upper.text.endswith((".", "}"))
+    return restyled or indented
+
+
+def _longest(row: Row) -> Line:
+    return max(row, key=lambda line: len(line.text))
+
+
+def _write_paragraph(rows: Sequence[Row], body_size: float) -> str:
+    cells = [_cells(row) for row in rows]
+    text = " ".join(cell for row in cells for cell in row)
+    lines = [line for row in rows for line in row]
+    prominent = all(
+        line.size > 1.15 * body_size or (line.bold and line.size > 0.95 * body_size) for line in lines
+    )
+    if prominent and len(text) < _LONGEST_HEADING and len(lines) <= 3 and re.search(r"[^\W\d]{3}", text):
+        return f"## {text}"
+    return "\n".join(
+        (" | " if _is_tabular(cells, index) else " ").join(row) for index, row in enumerate(cells)
+    )
+
+
+def _is_tabular(cells: Sequence[list[str]], index: int) -> bool:
+    """Justified prose has a wide gap now and then. A table has them in row after row."""
+    around = cells[max(0, index - 1) : index + 2]
+    return len(cells) == 1 or sum(len(row) > 1 for row in around) > 1
+
+
+def _cells(row: Row) -> list[str]:
+    cells = [row[0].text]
+    for previous, line in pairwise(row):
+        if line.left - previous.right > _CELL_GAP * min(previous.size, line.size):
+            cells.append(line.text)
+        else:
+            cells[-1] += " " + line.text
+    return cells

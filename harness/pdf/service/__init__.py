@@ -1,0 +1,1 @@
+"""One parser for a whole cluster, over HTTP."""

@@ -19,6 +19,10 @@ class LimitReached(AutomatError):
     """A limit on cost, tokens or time stopped the run."""
 
 
+class TimeIsUp(LimitReached):
+    """The time limit did. Unlike the others, it can leave a reserve for the last phase."""
+
+
 class InfrastructureError(AutomatError):
     """Our machinery, the machine or a provider failed. This never becomes a score."""
 

@@ -79,7 +79,8 @@ class Options(Frozen):
         return self.agent.partition(":")[2] or None
 
     def updated(self, flags: Mapping[str, object]) -> "Options":
-        return Options.model_validate({**dict(self), **_checked(flags, "flag")})
+        kept = {name: getattr(self, name) for name in self.model_fields_set}
+        return Options.model_validate({**kept, **_checked(flags, "flag")})
 
 
 def resolve_options(flags: Mapping[str, object]) -> Options:

@@ -1,0 +1,1 @@
+"""The phased agent: the model plans, and Python executes."""

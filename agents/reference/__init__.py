@@ -1,0 +1,1 @@
+"""Runs the solution that comes with a pack."""

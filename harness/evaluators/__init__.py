@@ -1,0 +1,1 @@
+"""Grading: checks and evidence first, which need no model, then the judge."""

@@ -1,0 +1,1 @@
+"""The model layer: providers, the tool loop, tools and the budget."""

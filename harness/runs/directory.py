@@ -1,12 +1,17 @@
 """The one place that knows a run directory's file names."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import get_args
 
+from harness.errors import InputError
 from harness.files import Record, write_atomically, write_record
+from harness.runs.events import Phase
 
 _RESERVE_BYTES = 256 * 1024
+_PENDING = "pending"
 # For each accepted document: the stem of its markdown, and that of its parsed fields.
 _DOCUMENTS = {
     "plan": ("plan", "plan"),
@@ -15,16 +20,25 @@ _DOCUMENTS = {
 }
 
 
-def claim_folder(root: Path, claim_id: str) -> Path:
+class PhaseError(Record):
+    phase: str
+    error: str
+    details: tuple[str, ...] = ()
+
+
+def claim_folder(root: Path, claim_id: str, preferred: str | None = None) -> Path:
     """Makes `<root>/<claim_id>_<YYYYMMDD_HHMMSS>`. If that second is taken, it takes the next free one."""
-    root.mkdir(parents=True, exist_ok=True)
     moment = datetime.now()
     while True:
-        path = root.resolve() / f"{claim_id}_{moment:%Y%m%d_%H%M%S}"
+        path = root.resolve() / (preferred or f"{claim_id}_{moment:%Y%m%d_%H%M%S}")
         try:
-            path.mkdir()
+            path.mkdir(parents=True)
         except FileExistsError:
-            moment += timedelta(seconds=1)
+            moment, preferred = moment + timedelta(seconds=1), None
+        except OSError as error:
+            raise InputError(
+                f"{root}: {error.strerror}. Runs are written there, so make it a writable folder."
+            ) from None
         else:
             return path
 
@@ -54,8 +68,41 @@ class RunDirectory:
     def diagnosis(self, round_: int, step: str, attempt: int) -> Path:
         return self.path / f"diagnosis_round{round_}_{step}_attempt{attempt}.json"
 
-    def phase_error(self, phase: str, kind: str | None = None) -> Path:
-        return self.path / f"phase_error_{phase}{f'_{kind}' if kind else ''}.json"
+    def save_phase_error(
+        self, phase: str, error: str, kind: str | None = None, details: Sequence[str] = ()
+    ) -> None:
+        name = "_".join(filter(None, ("phase_error", phase, kind)))
+        write_record(self.path / f"{name}.json", PhaseError(phase=phase, error=error, details=tuple(details)))
+
+    def clear_phase_errors(self) -> None:
+        """Removes those that a resume outdates. The journal keeps their reasons."""
+        for phase in get_args(Phase):
+            (self.path / f"phase_error_{phase}.json").unlink(missing_ok=True)
+
+    def require_journal(self) -> None:
+        if not self.journal.is_file():
+            raise InputError(
+                f"{self.journal}: there is no such file. Give a run's directory, as `automat status` lists."
+            )
+
+    def new_evaluation(self, pending: str | None = None) -> "RunDirectory":
+        """A numbered folder under `evaluations/`. `pending` names the hearing that it will hold."""
+        numbers = [int(folder.name) for folder in self.evaluations.glob("*") if folder.name.isdecimal()]
+        folder = self.evaluations / f"{max(numbers, default=0) + 1:03}"
+        folder.mkdir(parents=True)
+        if pending:
+            write_atomically(folder / _PENDING, pending)
+        return RunDirectory(folder)
+
+    def pending_evaluation(self, name: str) -> "RunDirectory | None":
+        marks = (
+            mark for mark in self.evaluations.glob(f"*/{_PENDING}") if mark.read_bytes() == name.encode()
+        )
+        return next((RunDirectory(mark.parent) for mark in marks), None)
+
+    def settle(self) -> None:
+        """Marks this folder's hearing as over, so that the next evaluation starts a new one."""
+        (self.path / _PENDING).unlink(missing_ok=True)
 
     def hold_reserve(self) -> None:
         """Sets space aside, so that a run which fills the disk can still record that it did."""

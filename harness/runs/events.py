@@ -11,6 +11,7 @@ from harness.options import Options
 
 Status = Literal["running", "paused", "completed", "failed", "stopped", "interrupted", "infrastructure_error"]
 StepStatus = Literal["succeeded", "reused", "failed", "timed_out", "skipped"]
+PromptKind = Literal["task", "follow_up", "notice", "summary"]
 Phase = Literal["plan", "setup", "execute", "diagnose", "analyze", "judge"]
 
 
@@ -59,6 +60,7 @@ class RunStarted(Stamped, Record):
     claim_id: str
     claim: str
     pack: str
+    directory: str
     agent: str
     model: str | None
     isolation: str
@@ -73,6 +75,7 @@ class RunResumed(Stamped):
     isolation: str
     options: Options
     seconds_used: float
+    usage: Usage
 
 
 class RunEnded(Stamped):
@@ -133,7 +136,7 @@ class Prompted(InConversation):
     """We spoke to the model. A `task` or a `summary` starts its history afresh, under `system`."""
 
     type: Literal["prompted"] = "prompted"
-    kind: Literal["task", "follow_up", "notice", "summary"]
+    kind: PromptKind
     text: str
     system: str | None = None
 

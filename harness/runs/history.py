@@ -15,12 +15,14 @@ class History:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.events: list[Event] = []
         self.usage = Usage()
+        self._positions: dict[int, int] = {}
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
         self._by_conversation: defaultdict[str, list[InConversation]] = defaultdict(list)
         for event in events:
             self._add(event)
 
     def _add(self, event: Event) -> None:
+        self._positions[id(event)] = len(self.events)
         self.events.append(event)
         self._by_kind[type(event)].append(event)
         if isinstance(event, InConversation):
@@ -28,8 +30,15 @@ class History:
         if isinstance(event, Replied):
             self.usage += event.usage
 
-    def all(self, kind: type[E], **fields: object) -> list[E]:
-        return [event for event in self._by_kind[kind] if _has(event, fields)]
+    def position(self, event: Stamped | None) -> int:
+        """What orders events. Their times cannot: a run may move to a node whose clock is behind."""
+        return self._positions[id(event)] if event else -1
+
+    def all(self, kind: type[E], after: Stamped | None = None, **fields: object) -> list[E]:
+        start = self.position(after)
+        return [
+            event for event in self._by_kind[kind] if _has(event, fields) and self.position(event) > start
+        ]
 
     def last(self, kind: type[E], **fields: object) -> E | None:
         return next((event for event in reversed(self._by_kind[kind]) if _has(event, fields)), None)

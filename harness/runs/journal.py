@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,8 +21,6 @@ E = TypeVar("E", bound=Event)
 
 # These stand for money or hours, so they reach the disk before the run goes on.
 _COSTLY = (RunStarted, Replied, StepFinished, RunEnded)
-# A shorter "key" is a placeholder for a local server, and removing it would garble ordinary words.
-_SHORTEST_SECRET = 12
 
 
 @cache
@@ -59,14 +57,14 @@ class Journal(History):
         self, path: Path, trace: Path, *, secrets: Sequence[str] = (), listener: Listener | None = None
     ) -> None:
         super().__init__()
-        self._secrets = [json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+        self._secrets = [json.dumps(secret)[1:-1] for secret in secrets]
         self._listener = listener
         self._lock = threading.RLock()
         self._size = 0
         # Called before each write. It raises if this process may no longer write.
         self.guard: Callable[[], None] = lambda: None
         if path.exists():
-            for event, self._size in read_events(path):  # noqa: B020
+            for event, self._size in read_events(path):
                 self._add(event)
         self._file = path.open("ab", buffering=0)
         self._file.truncate(self._size)
@@ -75,11 +73,13 @@ class Journal(History):
 
     def append(self, event: E) -> E:
         """Records the event, and returns it as recorded: any key in it is removed."""
-        line = event.model_dump_json()
+        raw = json.dumps(event.model_dump(), default=str, ensure_ascii=False, separators=(",", ":"))
+        # A file name or a model's JSON can hold half a surrogate pair, which UTF-8 cannot.
+        line = raw.encode(errors="replace").decode()
         for secret in self._secrets:
-            if secret in line:
-                line = line.replace(secret, "[key]")
-                event = event.model_validate_json(line)  # type: ignore[assignment]
+            line = line.replace(secret, "[key]")
+        if line != raw:
+            event = cast(E, _reader().validate_json(line))
         with self._lock:
             self.guard()
             self._write(f"{line}\n".encode(), durably=isinstance(event, _COSTLY))

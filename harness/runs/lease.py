@@ -105,7 +105,9 @@ class Lease:
             write_record(draft, holder)
             os.link(draft, self._path)
         except (FileExistsError, FileNotFoundError):
-            raise InputError(f"{self._folder}: another process has just taken this run. Leave it be.") from None
+            raise InputError(
+                f"{self._folder}: another process has just taken this run. Leave it be."
+            ) from None
         except OSError as error:
             raise InputError(f"{self._folder}: {error.strerror}. Make room there, or copy the run.") from None
         finally:

@@ -1,7 +1,7 @@
 """The one loader of a run directory."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,7 +9,17 @@ from pydantic import ValidationError
 from harness.errors import InputError
 from harness.files import MIB, explain, read_text
 from harness.runs.directory import RunDirectory
-from harness.runs.events import Concluded, RunEnded, RunStarted, Status, Warned
+from harness.runs.events import (
+    Concluded,
+    Diagnosed,
+    PhaseStarted,
+    RunEnded,
+    RunStarted,
+    Status,
+    StepFinished,
+    StepStarted,
+    Warned,
+)
 from harness.runs.history import History
 from harness.runs.journal import read_events
 from harness.runs.lease import read_lease
@@ -26,7 +36,35 @@ class Run:
     path: Path
     results: Results
     evaluation: Evaluation | None
-    _history: History
+    _history: History = field(repr=False)
+
+    @property
+    def phase(self) -> str | None:
+        """Where an unfinished run stands, such as `EXECUTE (relax)`."""
+        history, started = self._history, self._history.last(PhaseStarted)
+        if self.results.status == "completed" or started is None:
+            return None
+        if self.evaluation is None and (end := ending(history)) and end.status in GRADED:
+            return "JUDGE"
+        if started.phase == "diagnose" and not history.all(Diagnosed, started):
+            return "DIAGNOSE"
+        finished = {event.outcome.id for event in history.all(StepFinished, started)}
+        steps = [event.step for event in history.all(StepStarted, started) if event.step not in finished]
+        details = ", ".join([f"round {started.round}"] * bool(started.round) + steps)
+        phase = "EXECUTE" if started.phase == "diagnose" else started.phase.upper()
+        return f"{phase} ({details})" if details else phase
+
+
+def find_runs(folder: Path, *, must_exist: bool = True) -> list[Path]:
+    """The run that `folder` is, or those directly inside it."""
+    if RunDirectory(folder).journal.exists():
+        return [folder]
+    runs = [path for path in sorted(folder.glob("*")) if os.path.exists(RunDirectory(path).journal)]
+    if must_exist and not runs:
+        raise InputError(
+            f"{folder}: there is no run there. Give a run's directory, or the folder that holds it."
+        )
+    return runs
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -34,16 +72,17 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     directory = RunDirectory(Path(path).resolve())
     history = read_history(directory)
     lease = read_lease(directory.path)
-    return summarize(directory, history, alive=bool(lease and lease.alive))
+    return summarize(
+        directory, history, alive=bool(lease and lease.alive), heartbeat=lease.heartbeat if lease else None
+    )
 
 
 def read_history(directory: RunDirectory) -> History:
+    directory.require_journal()
     try:
         history = History(event for event, _ in read_events(directory.journal))
     except OSError as error:
-        raise InputError(
-            f"{directory.journal}: {error.strerror}. Give a run's directory, such as artifacts/<claim>_<time>."
-        ) from None
+        raise InputError(f"{directory.journal}: {error.strerror}. Make it readable.") from None
     if not history.last(RunStarted):
         raise InputError(f"{directory.journal}: the run ended before it began. Start it again.")
     return history
@@ -55,7 +94,9 @@ def ending(history: History) -> RunEnded | None:
     return last if isinstance(last, RunEnded) else None
 
 
-def summarize(directory: RunDirectory, history: History, *, alive: bool) -> Run:
+def summarize(
+    directory: RunDirectory, history: History, *, alive: bool, heartbeat: float | None = None
+) -> Run:
     end = ending(history)
     evaluation = _read_evaluation(directory)
     if evaluation and (end is None or evaluation.attempt_ended != end.time):
@@ -83,7 +124,7 @@ def summarize(directory: RunDirectory, history: History, *, alive: bool) -> Run:
         success=decide_success(status, evaluation),
         warnings=(*warnings, *(evaluation.warnings if evaluation else ())),
         usage=history.usage,
-        seconds=round(history.seconds_used(), 3),
+        seconds=round(history.seconds_used(until=None if end else heartbeat), 3),
         run_dir=str(directory.path),
     )
     return Run(directory.path, results, evaluation, history)

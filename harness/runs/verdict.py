@@ -50,6 +50,10 @@ class Judgement(Frozen):
     model: str
     verdict: Verdict | None = None
     error: str | None = None
+    # Whether it was our machinery that failed, so that the same hearing can go on.
+    unfinished: bool = False
+    # The folder under `evaluations/` that holds its journal.
+    folder: str | None = None
     usage: Usage = Usage()
 
 

@@ -1,0 +1,1 @@
+"""Where the agent works: isolation, environments and processes."""

@@ -1,12 +1,15 @@
 """What a tool is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from harness.runs.events import Image
+from harness.files import explain
+from harness.runs.events import Image, ToolCall
+from harness.sandbox.disk import is_full
 
 # The most text that one call returns to the model.
 OUTPUT_LIMIT = 30_000
@@ -46,3 +49,39 @@ class Tool(Generic[A]):
             part.pop("title", None)
         schema.pop("description", None)
         return schema
+
+
+def answer(tools: Mapping[str, Tool[Any]], call: ToolCall) -> ToolOutput:
+    """Runs a call. Whatever the model got wrong comes back to it as an error."""
+    tool = tools.get(call.name)
+    try:
+        if tool is None:
+            raise ToolError(f"There is no tool named {call.name[:80]!r}. The tools are: {', '.join(tools)}.")
+        output = tool.run(_arguments(tool, call))
+    except ToolError as error:
+        return ToolOutput(f"Error: {error}"[:OUTPUT_LIMIT], is_error=True)
+    # Providers refuse a blank result.
+    return output if output.text.strip() else ToolOutput("(no output)", output.images, output.is_error)
+
+
+@contextmanager
+def file_errors(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        if is_full(error):
+            raise
+        raise ToolError(f"{path[:500]}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _arguments(tool: Tool[A], call: ToolCall) -> A:
+    try:
+        return tool.arguments.model_validate_json(call.arguments or "{}")
+    except ValidationError as error:
+        if error.errors()[0]["type"] == "json_invalid":
+            raise ToolError(
+                f"Nothing was run: the arguments are not valid JSON ({explain(error)}). "
+                "If your reply was cut off, do the work in smaller calls."
+            ) from None
+        names = ", ".join(tool.arguments.model_fields)
+        raise ToolError(f"Nothing was run: {explain(error)}. {tool.name} takes {names}.") from None

@@ -1,0 +1,43 @@
+"""ANALYZE: the model weighs the evidence and concludes."""
+
+from agents.automat_agent.talk import converse, until_valid
+from harness.agent import Assignment
+from harness.claims.checks import Conclusion
+from harness.plans.documents import ANALYSIS_REPORT
+from harness.runs.events import Diagnosed, Executed, PhaseFinished, PhaseStarted, PlanAccepted
+
+
+def _hurried(assignment: Assignment) -> str:
+    """Names the analysis of work that this time limit cut short. Under a longer limit the work goes on."""
+    return f"within {assignment.options.max_time:g} s"
+
+
+def analysis_was_hurried(assignment: Assignment) -> bool:
+    started = assignment.journal.last(PhaseStarted, phase="analyze")
+    return started is not None and started.key.endswith(_hurried(assignment))
+
+
+def analyze(assignment: Assignment, *, hurried: bool = False) -> Conclusion:
+    journal = assignment.journal
+    variant = _hurried(assignment) if hurried else ""
+    if key := assignment.begin("analyze", variant=variant, clears=ANALYSIS_REPORT.name):
+        accepted = journal.all(PlanAccepted)[-1]
+        setup, executed = journal.last(PhaseFinished, phase="setup"), journal.last(Executed)
+        conversation = converse(
+            assignment,
+            key,
+            "analyze",
+            cut_short=hurried,
+            plan=accepted.markdown,
+            setup_report=setup and setup.markdown,
+            execution=executed and executed.execution,
+            diagnoses=journal.all(Diagnosed, round=executed.execution.round if executed else None),
+        )
+        report = until_valid(
+            assignment, conversation, "analyze", lambda: ANALYSIS_REPORT.read(assignment.sandbox)
+        )
+        ANALYSIS_REPORT.save(assignment.directory, report)
+        assignment.finish("analyze", key, report)
+    conclusion = ANALYSIS_REPORT.parse(assignment.document("analyze", variant=variant)).conclusion
+    assignment.conclude(conclusion)
+    return conclusion

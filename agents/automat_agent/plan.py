@@ -1,0 +1,24 @@
+"""PLAN: the model reads the claim, the paper and the assets, and writes `plan.md`."""
+
+from agents.automat_agent.rounds import Round, recovery_rounds
+from agents.automat_agent.talk import converse, until_valid
+from harness.agent import Assignment
+from harness.plans.documents import PLAN
+from harness.runs.events import Diagnosed
+
+
+def plan(assignment: Assignment, round_: int, earlier: Round | None) -> None:
+    if key := assignment.begin("plan", round_):
+        conversation = converse(
+            assignment,
+            key,
+            "plan",
+            round=round_,
+            rounds=recovery_rounds(assignment.options),
+            earlier=earlier,
+            diagnoses=assignment.journal.all(Diagnosed, round=round_ - 1),
+        )
+        markdown = until_valid(assignment, conversation, "plan", lambda: PLAN.read(assignment.sandbox))
+        assignment.accept_plan(markdown, round_)
+        assignment.finish("plan", key)
+    assignment.pause_after("plan", round_)

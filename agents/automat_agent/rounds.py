@@ -1,0 +1,64 @@
+"""Recovery rounds, and their records."""
+
+from dataclasses import dataclass
+
+from harness.agent import Assignment
+from harness.files import Frozen, Record, write_record
+from harness.options import Options
+from harness.plans.documents import PLAN, SETUP_REPORT
+from harness.runs.events import Execution
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    setup_report: str
+    execution: Execution
+
+    @property
+    def blocked(self) -> bool:
+        return SETUP_REPORT.parse(self.setup_report).status == "blocked"
+
+
+class RoundSummary(Frozen):
+    round: int
+    blocked: bool
+    failed_steps: list[str]
+    reused_steps: list[str]
+
+
+class RecoverySummary(Record):
+    max_recovery_rounds: int
+    recovery_rounds: int
+    recovered: bool
+    rounds: list[RoundSummary]
+
+
+def recovery_rounds(options: Options) -> int:
+    return max(options.max_recovery_rounds, 1 if options.agent_mode == "hybrid" else 0)
+
+
+def save_rounds(assignment: Assignment, rounds: list[Round]) -> None:
+    """Snapshots the latest round, since the next overwrites its files."""
+    directory, latest, allowed = assignment.directory, rounds[-1], recovery_rounds(assignment.options)
+    if not allowed:
+        return
+    PLAN.save(directory, assignment.accepted_plan(latest.number).markdown, snapshot=latest.number)
+    SETUP_REPORT.save(directory, latest.setup_report, snapshot=latest.number)
+    write_record(directory.execution(snapshot=latest.number), latest.execution)
+    summary = RecoverySummary(
+        max_recovery_rounds=allowed,
+        recovery_rounds=latest.number,
+        recovered=latest.number > 0 and not latest.execution.failures,
+        rounds=[_summary(round_) for round_ in rounds],
+    )
+    write_record(directory.recovery_summary, summary)
+
+
+def _summary(round_: Round) -> RoundSummary:
+    return RoundSummary(
+        round=round_.number,
+        blocked=round_.blocked,
+        failed_steps=[step.id for step in round_.execution.failures if step.status != "skipped"],
+        reused_steps=[step.id for step in round_.execution.steps if step.status == "reused"],
+    )

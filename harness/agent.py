@@ -1,0 +1,185 @@
+"""What an agent is, and what it is handed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from harness.claims.checks import Conclusion, Question
+from harness.claims.pack import Pack
+from harness.errors import Paused
+from harness.llm.budget import Budget
+from harness.llm.model import Model
+from harness.llm.tools.bash import bash_tool
+from harness.llm.tools.pdf import pdf_tool
+from harness.llm.tools.read import read_tool
+from harness.llm.tools.search import glob_tool, grep_tool
+from harness.llm.tools.tool import Tool
+from harness.llm.tools.write import edit_tool, write_tool
+from harness.options import Options
+from harness.pdf.client import PdfClient
+from harness.plans import engine
+from harness.plans.documents import PLAN
+from harness.runs.directory import RunDirectory
+from harness.runs.events import (
+    Concluded,
+    Executed,
+    Execution,
+    Phase,
+    PhaseFinished,
+    PhaseStarted,
+    PlanAccepted,
+    RunEnded,
+)
+from harness.runs.journal import Journal
+from harness.sandbox.cores import available_cores
+from harness.sandbox.sandbox import CommandResult, Sandbox
+from harness.stop import Stop
+
+_LISTED_FILES = 60
+
+
+class Agent(Protocol):
+    """Anything that attempts a claim. It leaves its answers in `artifacts/report.json`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def attempt(self, assignment: "Assignment") -> Conclusion | None:
+        """Does the work and returns the conclusion. Raises AgentFailure to give up."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One attempt. `claim`, `questions`, `workdir` and `run` are public; the rest serves our own agents."""
+
+    pack: Pack
+    options: Options
+    directory: RunDirectory
+    journal: Journal
+    sandbox: Sandbox
+    budget: Budget
+    stop: Stop
+    pdf: PdfClient
+    _model: Model | None
+
+    @property
+    def claim(self) -> str:
+        return self.pack.claim
+
+    @property
+    def questions(self) -> list[Question]:
+        """The `name`, `question` and `unit` of each answer that is wanted."""
+        return self.pack.questions
+
+    @property
+    def workdir(self) -> Path:
+        """The sandbox's top folder, which holds `agent_view/` and `artifacts/`."""
+        return self.sandbox.workdir
+
+    def run(self, command: str, timeout: float = 600) -> CommandResult:
+        """Runs bash in the sandbox. The result has `output`, and `exit_code` (None after a time-out)."""
+        self.budget.check_time()
+        return self.sandbox.run(command, timeout=min(timeout, self.budget.time_left()))
+
+    @property
+    def model(self) -> Model:
+        assert self._model is not None, "this agent is not registered as one that uses a model"
+        return self._model
+
+    def tools(self) -> list[Tool[Any]]:
+        sandbox, boundary = self.sandbox, self.sandbox.boundary
+        return [
+            bash_tool(sandbox, self.budget.time_left),
+            read_tool(boundary),
+            write_tool(sandbox),
+            edit_tool(sandbox),
+            glob_tool(boundary),
+            grep_tool(boundary),
+            pdf_tool(boundary, self.pdf, self.journal, self.stop),
+        ]
+
+    def briefing(self) -> dict[str, object]:
+        """The values that the shared prompts need. None of them comes from the answer key."""
+        spec = self.sandbox.spec
+        files = sorted(spec.view.files, key=lambda entry: len(entry.relative.parts))
+        view = sorted(f"{entry.relative} ({entry.size:,} bytes)" for entry in files[:_LISTED_FILES])
+        return {
+            "claim": self.claim,
+            "questions": self.questions,
+            "view": view + ([f"and {len(files) - len(view):,} more"] if len(files) > len(view) else []),
+            "machine": {
+                "cores": available_cores(),
+                "python": spec.environment.version,
+                "offline": spec.offline,
+            },
+            "workdir": self.workdir,
+            "left": self.budget.describe(),
+        }
+
+    # Phases. An agent that marks its phases with these can be resumed and paused.
+
+    def begin(
+        self, phase: Phase, round_: int = 0, *, variant: str = "", clears: str | None = None
+    ) -> str | None:
+        """The phase's key, or None if it is finished already.
+
+        `clears` names the phase's report: an earlier one of that name must not pass for the new one.
+        """
+        key = _key(phase, round_, variant)
+        if self.journal.last(PhaseFinished, key=key):
+            return None
+        if clears and not self.journal.last(PhaseStarted, key=key):
+            self.sandbox.set_aside(clears)
+        self.journal.append(PhaseStarted(key=key, phase=phase, round=round_))
+        return key
+
+    def finish(self, phase: Phase, key: str, markdown: str | None = None) -> None:
+        self.sandbox.save()
+        self.journal.append(PhaseFinished(key=key, phase=phase, markdown=markdown))
+
+    def document(self, phase: Phase, round_: int = 0, *, variant: str = "") -> str:
+        return self.journal.all(PhaseFinished, key=_key(phase, round_, variant))[-1].markdown or ""
+
+    def pause_after(self, phase: Phase, round_: int = 0) -> None:
+        """Pauses if the operator asked for it here, unless the run has been past this point."""
+        latest = [event for event in self.journal.all(PhaseStarted) if event.phase != "diagnose"][-1]
+        is_here = self.options.stop_after == phase and (latest.phase, latest.round) == (phase, round_)
+        if is_here and not self.journal.all(RunEnded, latest, status="paused"):
+            # So that any difference found on resuming is the operator's own.
+            self.sandbox.write_artifact(PLAN.name, self.accepted_plan(round_).markdown)
+            raise Paused(f"Paused after {phase.upper()}.")
+
+    def accepted_plan(self, round_: int = 0) -> PlanAccepted:
+        return self.journal.all(PlanAccepted, round=round_)[-1]
+
+    def accept_plan(self, markdown: str, round_: int = 0) -> None:
+        earlier = self.journal.last(PlanAccepted, round=round_)
+        if earlier is None or earlier.markdown != markdown:
+            earlier = self.journal.append(PlanAccepted(round=round_, markdown=markdown))
+        PLAN.save(self.directory, earlier.markdown)
+
+    def execute(
+        self, round_: int = 0, *, diagnose: engine.Diagnose | None = None, skip_because: str | None = None
+    ) -> Execution:
+        """Runs the round's accepted plan. After an operator's edit, what that changed runs again."""
+        edits = len(self.journal.all(PlanAccepted, round=round_, by="operator"))
+        if key := self.begin("execute", round_, variant=f"edit {edits}" if edits else ""):
+            plan = PLAN.parse(self.accepted_plan(round_).markdown)
+            bench = engine.Bench(self.sandbox, self.journal, self.directory, self.budget.time_left)
+            if skip_because:
+                engine.not_executed(plan, bench, round_, skip_because)
+            else:
+                engine.execute(plan, bench, round_, diagnose)
+            self.finish("execute", key)
+        return [event.execution for event in self.journal.all(Executed) if event.execution.round == round_][
+            -1
+        ]
+
+    def conclude(self, conclusion: Conclusion) -> None:
+        earlier = self.journal.last(Concluded)
+        if earlier is None or earlier.conclusion != conclusion:
+            self.journal.append(Concluded(conclusion=conclusion))
+
+
+def _key(phase: Phase, round_: int, variant: str) -> str:
+    return f"{phase}/{round_}/{variant}".removesuffix("/")

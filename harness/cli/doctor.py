@@ -1,0 +1,73 @@
+"""`automat doctor`."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Literal
+
+import typer
+
+from harness.errors import AutomatError
+
+# How it stands, what, and the details.
+Finding = tuple[Literal["ok", "--", "FAIL"], str, str]
+
+
+def doctor() -> None:
+    """Check keys, isolation, environments and the PDF parser. It calls no model."""
+    failed = False
+    sections = {"Keys": _keys, "Isolation": _isolation, "Environments": _environments, "PDF parser": _parser}
+    for title, examine in sections.items():
+        print(title)
+        try:
+            findings = list(examine())
+        except AutomatError as error:
+            findings = [("FAIL", "", str(error))]
+        for state, subject, details in findings:
+            failed = failed or state == "FAIL"
+            print(f"  {state:<5}{subject:<12} {details}" if subject else f"  {state:<5}{details}")
+    raise typer.Exit(int(failed))
+
+
+def _keys() -> Iterator[Finding]:
+    from harness.llm.endpoint import VENDORS, environment_key, judge_endpoint
+    from harness.options import resolve_options
+
+    for provider, vendor in VENDORS.items():
+        if environment_key(provider):
+            yield "ok", provider, f"a key is set (not tried); the default model is {vendor.default_model}"
+        else:
+            yield "--", provider, f"no key: set {vendor.key_variables[0]} to use it"
+    if judge := judge_endpoint(resolve_options({})):
+        yield "ok", "judge", f"{judge.model} at {judge.url}"
+    else:
+        yield "--", "judge", "the run's own provider, if it has a key; else checks alone"
+
+
+def _isolation() -> Iterator[Finding]:
+    from harness.sandbox.isolation import BACKENDS, choose_backend, why_not
+
+    for backend in BACKENDS.values():
+        if backend.confines:
+            reason = why_not(backend)
+            yield ("--", backend.name, reason) if reason else ("ok", backend.name, "works")
+    try:
+        yield "ok", "auto", f"takes {choose_backend('auto', offline=False, must_confine=True).name}"
+    except AutomatError:
+        yield "FAIL", "auto", "nothing works. Install bubblewrap, or a model's run needs --isolation none"
+
+
+def _environments() -> Iterator[Finding]:
+    from harness.sandbox.cores import available_cores
+    from harness.sandbox.environments import conda_environments, resolve_environment
+
+    base = resolve_environment(None)
+    yield "ok", "default", f"Python {base.version} at {base.python}, {available_cores()} core(s)"
+    for prefix, name in {prefix: name for name, prefix in conda_environments()}.items():
+        yield "ok", "conda", f"--agent automat:{name} ({prefix})"
+
+
+def _parser() -> Iterator[Finding]:
+    from harness.pdf.client import PdfClient
+
+    with closing(PdfClient.from_environment()) as client:
+        yield "ok", "", client.describe()

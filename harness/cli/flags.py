@@ -1,0 +1,73 @@
+"""The flags that commands share. Each is None unless given, so variables and the file show through."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _flag(panel: str, metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def _switch(panel: str, name: str, text: str) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel, show_default=False)
+
+
+ClaimPath = Annotated[Path | None, _flag("Run", "DIR", "The claim pack.")]
+Agent = Annotated[
+    str | None,
+    _flag("Run", "NAME[:ENV]", "automat (default) or reference. ENV: a conda name, or a conda or venv path."),
+]
+AgentMode = Annotated[
+    str | None, _flag("Run", "MODE", "orchestrated (default), or hybrid: at least one recovery round.")
+]
+RecoveryRounds = Annotated[
+    int | None, _flag("Run", "N", "How often to plan again after failed steps. Default 0.")
+]
+StopAfter = Annotated[str | None, _flag("Run", "PHASE", "Pause after plan, setup or execute.")]
+Isolation = Annotated[str | None, _flag("Run", "KIND", "auto (default), bwrap, landlock or none.")]
+NoNetwork = Annotated[bool | None, _switch("Run", "--no-network", "Keep commands off the network.")]
+
+Provider = Annotated[str | None, _flag("Model", "NAME", "anthropic (default), openai or gemini.")]
+Model = Annotated[str | None, _flag("Model", "NAME", "Each provider has a default.")]
+ApiKey = Annotated[
+    str | None, _flag("Model", "KEY", "Default: ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY.")
+]
+BaseUrl = Annotated[str | None, _flag("Model", "URL", "A gateway or a local server.")]
+OpenaiApi = Annotated[str | None, _flag("Model", "API", "responses or chat. Default: chat at a foreign URL.")]
+ContextWindow = Annotated[int | None, _flag("Model", "N", "In tokens, for a model that we do not know.")]
+
+MaxCost = Annotated[float | None, _flag("Limits", "USD", "The agent's model cost, across resumes.")]
+MaxTokens = Annotated[
+    int | None, _flag("Limits", "N", "The agent's input and output tokens, across resumes.")
+]
+MaxTime = Annotated[str | None, _flag("Limits", "TIME", "Working time, across resumes. Default 72h.")]
+MaxTurns = Annotated[int | None, _flag("Limits", "N", "Model turns in one phase. Default 2000.")]
+MaxOutage = Annotated[str | None, _flag("Limits", "TIME", "How long to wait for a provider. Default 1h.")]
+Grace = Annotated[str | None, _flag("Limits", "TIME", "What a step gets after a signal. Default 25s.")]
+
+Evaluate = Annotated[bool, _switch("Grading", "--evaluate", "Grade the run in --artifact-dir again.")]
+ArtifactDir = Annotated[Path | None, _flag("Grading", "DIR", "A run's directory.")]
+JudgeProvider = Annotated[
+    str | None, _flag("Grading", "NAME", "Default: anthropic if it has a key, else the run's.")
+]
+JudgeModel = Annotated[str | None, _flag("Grading", "NAME", "The judge's model.")]
+JudgeBaseUrl = Annotated[str | None, _flag("Grading", "URL", "The judge's gateway or server.")]
+NoJudge = Annotated[bool | None, _switch("Grading", "--no-judge", "Grade by the pack's checks alone.")]
+
+ArtifactsRoot = Annotated[Path | None, _flag("Output", "DIR", "Where runs are written. Default ./artifacts.")]
+Archive = Annotated[bool | None, _switch("Output", "--archive", "Also copy the run to automat_runs/.")]
+Json = Annotated[bool, _switch("Output", "--json", "Print JSON alone on stdout.")]
+
+
+def given_options(context: typer.Context) -> dict[str, object]:
+    """The flags that are options of a run."""
+    from harness.options import Options
+
+    if context.params.get("api_key"):
+        # Any process can read our command line, and under Landlock that includes the agent's.
+        from setproctitle import setproctitle
+
+        setproctitle("automat")
+    return {name: value for name, value in context.params.items() if name in Options.model_fields}

@@ -1,0 +1,140 @@
+"""A run's verdict as a person reads it, the next command to type, and the exit status."""
+
+import os
+import shlex
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.durations import format_duration
+from harness.prompts import one_line
+from harness.runs.directory import RunDirectory
+from harness.runs.run import Run
+from harness.runs.trace import printable
+from harness.runs.verdict import PASSING_SCORE
+
+if TYPE_CHECKING:
+    from harness.runner import Outcome
+
+_EVIDENCE = {
+    "unverified": "we did not see a step write the answers",
+    "executed": "our engine ran the step that wrote the answers",
+    "replayed": "a fresh replay gave the same answers",
+    "not_replayable": "a fresh replay did not give the same answers",
+    "copied": "an answer follows a number that it was given",
+}
+
+
+def finish(outcome: "Outcome", *, as_json: bool, graded_only: bool = False) -> int:
+    """Prints the outcome, and returns the exit status."""
+    run = outcome.run
+    if as_json:
+        print(run.results.model_dump_json(indent=2))
+    print(_describe(outcome), file=sys.stderr if as_json else sys.stdout)
+    if outcome.signal_number:
+        return 128 + outcome.signal_number
+    has_no_score = run.evaluation and run.evaluation.judge and run.evaluation.score is None
+    went_well = graded_only or run.results.status in ("completed", "paused")
+    return 0 if went_well and not has_no_score else 1
+
+
+def program() -> str:
+    """How to call us from the operator's shell, where our environment may not be active."""
+    script = Path(sys.executable).with_name("automat")
+    found = shutil.which("automat")
+    if not script.exists():
+        return f"{shown(Path(sys.executable))} {shown(Path(sys.argv[0]))}"
+    return "automat" if found and os.path.samefile(found, script) else shown(script)
+
+
+def shown(path: Path) -> str:
+    """Fit to paste into a shell."""
+    relative = os.path.relpath(path)
+    return shlex.quote(str(path) if relative.startswith(("..", "-")) else relative)
+
+
+def next_command(run: Run) -> str | None:
+    results, judgement = run.results, run.evaluation and run.evaluation.judge
+    resume = f"{program()} resume {shown(run.path)}"
+    if results.status == "running":
+        return f"tail -f {shown(RunDirectory(run.path).trace)}"
+    if results.status == "stopped":
+        limit = next(word for word in ("cost", "tokens", "time", "") if word in (results.reason or ""))
+        return f"{resume} --max-{limit or 'time'} MORE"
+    if results.status not in ("completed", "failed") or (judgement and judgement.unfinished):
+        return resume
+    if judgement and judgement.error:
+        return f"{program()} --evaluate --artifact-dir {shown(run.path)}"
+    return None
+
+
+def label(run: Run) -> str:
+    results = run.results
+    if results.status != "completed":
+        return results.status.replace("_", " ").upper()
+    return {True: "SUCCESS", False: "NO SUCCESS", None: "NO VERDICT"}[results.success]
+
+
+def _describe(outcome: "Outcome") -> str:
+    run = outcome.run
+    results, usage = run.results, run.results.usage
+    who = "the pack's reference solution" if results.agent == "reference" else results.agent
+    rows = [("Why", _why(run)), ("Agent", who + (f" on {results.model}" if results.model else ""))]
+    rows.append(("Conclusion", results.conclusion or ""))
+    rows += _grading(run)
+    spent = format_duration(results.seconds)
+    if usage.tokens:
+        cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+        spent += f", {cost}, {usage.input_tokens:,} tokens in ({usage.cached_input_tokens:,} cached)"
+        spent += f" and {usage.output_tokens:,} out"
+    rows += [("Spent", spent), *(("Warning", warning) for warning in results.warnings)]
+    width = min(110, shutil.get_terminal_size().columns)
+    lines = [
+        textwrap.fill(
+            one_line(printable(text)),
+            width,
+            initial_indent=f"  {name:<11}",
+            subsequent_indent=" " * 13,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for name, text in rows
+        if text
+    ]
+    places = [("Run", shown(run.path)), ("Archive", outcome.archive and shown(outcome.archive))]
+    if results.status == "paused":
+        places.append(("To edit", shown(RunDirectory(run.path).outputs / "plan.md")))
+    lines += [f"  {name:<11}{text}" for name, text in (*places, ("Next", next_command(run))) if text]
+    return "\n".join([f"\n{label(run)}: {results.claim_id}", *lines])
+
+
+def _why(run: Run) -> str:
+    results = run.results
+    if results.reason or results.success or not run.evaluation:
+        return results.reason or ""
+    failed = [check.name for check in run.evaluation.checks if check.passed is False]
+    causes = [f"failed checks: {', '.join(failed)}"] if failed else []
+    if results.evidence in ("copied", "not_replayable"):
+        causes.append(_EVIDENCE[results.evidence])
+    if results.score and results.score < PASSING_SCORE:
+        causes.append(f"the judge's score is under {PASSING_SCORE}")
+    return "; ".join(causes)
+
+
+def _grading(run: Run) -> list[tuple[str, str]]:
+    evaluation, count = run.evaluation, run.results.checks
+    if evaluation is None:
+        return []
+    rows = [("Checks", f"{count.passed} of {count.total} passed" if count.total else "")]
+    for check in evaluation.checks:
+        if check.passed:
+            rows.append(("", f"pass {check.name}: {check.reported}"))
+        elif check.passed is False:
+            rows.append(("", f"FAIL {check.name}: {check.reported or 'no answer'} ({check.reason})"))
+    rows.append(("Evidence", f"{evaluation.evidence}: {_EVIDENCE[evaluation.evidence]}"))
+    if evaluation.judge and (verdict := evaluation.judge.verdict):
+        rationale = textwrap.shorten(verdict.rationale, 600, placeholder=" …")
+        rows.append(("Judge", f"{verdict.score} of 5, by {evaluation.judge.model}. {rationale}"))
+    return rows

@@ -1,0 +1,122 @@
+"""Grades one run, and writes its grading beside it."""
+
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.claims.pack import Pack
+from harness.evaluators.checks import grade_checks
+from harness.evaluators.llm_repro_evaluator import Case, judge
+from harness.evaluators.report import Report
+from harness.files import write_atomically, write_record
+from harness.llm.endpoint import Endpoint
+from harness.plans.plan import REPORT
+from harness.runs.directory import RunDirectory
+from harness.runs.events import Concluded, Executed, PhaseStarted, Prompted, RunEnded, Warned
+from harness.runs.history import History
+from harness.runs.journal import Journal, Listener
+from harness.runs.verdict import Evaluation, Evidence, Judgement
+from harness.sandbox.sandbox import read_artifact
+from harness.stop import Stop
+
+
+@dataclass(frozen=True)
+class Grader:
+    pack: Pack
+    # None where no judge is asked. `no_judge` then says why, if that deserves a warning.
+    endpoint: Endpoint | None
+    no_judge: str | None
+    max_outage: float
+    secrets: tuple[str, ...]
+    listener: Listener | None
+
+
+def evaluate(
+    directory: RunDirectory, history: History, end: RunEnded, grader: Grader, stop: Stop
+) -> Evaluation:
+    concluded = history.last(Concluded)
+    conclusion = concluded.conclusion if concluded else None
+    report, evidence, warnings = _find_report(directory, history)
+    checks = grade_checks(
+        grader.pack.checks, report, conclusion, concludes=history.start.agent != "reference"
+    )
+    if grader.no_judge:
+        warnings.append(grader.no_judge)
+    if not checks and not grader.endpoint:
+        warnings.append("The pack has no checks and no judge was asked, so there is no verdict.")
+    judgement = hearing = None
+    if endpoint := grader.endpoint:
+        seen = [*(event.message for event in history.all(Warned)), *warnings]
+        case = Case(grader.pack, directory, end.status, conclusion, evidence, checks, seen)
+        # The same judge goes on where it was cut off, so that no reply is paid for twice.
+        name = f"{endpoint.model} over {endpoint.wire}, on the attempt that ended at {end.time}"
+        hearing = directory.pending_evaluation(name) or directory.new_evaluation(pending=name)
+        judgement = _ask_judge(case, hearing, grader, endpoint, stop)
+        if judgement.error:
+            warnings.append(f"The judge gave no score. {judgement.error}")
+    evaluation = Evaluation(
+        time=time.time(),
+        attempt_ended=end.time,
+        evidence=evidence,
+        checks=checks,
+        score=judgement.verdict.score if judgement and judgement.verdict else None,
+        judge=judgement,
+        warnings=tuple(warnings),
+    )
+    _publish(directory, evaluation, hearing)
+    return evaluation
+
+
+def _find_report(directory: RunDirectory, history: History) -> tuple[Report, Evidence, list[str]]:
+    found = None
+    with suppress(OSError):
+        found = read_artifact(directory.outputs, REPORT)
+    if not history.start.runs_plan:
+        return Report(found, f"there is no {REPORT} of at most 1 MiB"), "unverified", []
+    executed = history.last(Executed)
+    written = executed.execution.report if executed else None
+    warnings = []
+    if found is not None and found != written:
+        warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
+    report = Report(written, f"no step that succeeded wrote artifacts/{REPORT} (of at most 1 MiB)")
+    return report, "unverified" if written is None else "executed", warnings
+
+
+def _ask_judge(
+    case: Case, hearing: RunDirectory, grader: Grader, endpoint: Endpoint, stop: Stop
+) -> Judgement:
+    journal = Journal(hearing.journal, hearing.trace, secrets=grader.secrets, listener=grader.listener)
+    with closing(journal):
+        journal.append(PhaseStarted(key="judge", phase="judge", round=0))
+        judgement = judge(case, endpoint, journal, stop, grader.max_outage)
+        prompt = journal.all(Prompted, conversation="judge")[0]
+    write_atomically(hearing.judge_prompt, f"{prompt.system}\n\n{prompt.text}\n")
+    return judgement.model_copy(update={"folder": hearing.path.name})
+
+
+def _publish(directory: RunDirectory, evaluation: Evaluation, hearing: RunDirectory | None) -> None:
+    """Makes this the newest evaluation. The one before it is kept under `evaluations/`."""
+    earlier = [path for path in (directory.evaluation, directory.judge_prompt) if path.exists()]
+    if earlier:
+        folder = _folder_of_newest(directory, hearing)
+        for path in earlier:
+            write_atomically(folder / path.name, path.read_bytes())
+    if hearing:
+        write_atomically(directory.judge_prompt, hearing.judge_prompt.read_bytes())
+    else:
+        directory.judge_prompt.unlink(missing_ok=True)
+    write_record(directory.evaluation, evaluation)
+    if hearing and evaluation.judge and not evaluation.judge.unfinished:
+        hearing.settle()
+
+
+def _folder_of_newest(directory: RunDirectory, hearing: RunDirectory | None) -> Path:
+    """Beside its judge's journal, where it has one."""
+    with suppress(OSError, ValueError):
+        judgement = Evaluation.model_validate_json(directory.evaluation.read_bytes()).judge
+        if judgement and judgement.folder and judgement.folder.isdecimal():
+            folder = directory.evaluations / judgement.folder
+            if folder.is_dir() and not (hearing and hearing.path == folder):
+                return folder
+    return directory.new_evaluation().path

@@ -1,0 +1,132 @@
+"""The judge: a model that reads the run and the pack through tools, and scores the reproduction."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from harness.claims.pack import Pack
+from harness.errors import AgentFailure, InfrastructureError, LimitReached
+from harness.llm.budget import Budget, Limits
+from harness.llm.conversation import Brief, Conversation
+from harness.llm.endpoint import Endpoint
+from harness.llm.model import Model
+from harness.llm.tools.read import read_tool
+from harness.llm.tools.search import glob_tool, grep_tool
+from harness.llm.tools.tool import Arguments, Tool, ToolOutput
+from harness.prompts import Prompts
+from harness.runs.directory import RunDirectory
+from harness.runs.events import Warned
+from harness.runs.journal import Journal
+from harness.runs.verdict import CheckResult, Evidence, FailureKind, Finding, Judgement, Score, Verdict
+from harness.sandbox.boundary import Boundary, Grant
+from harness.stop import Stop
+
+MAX_TURNS = 100
+MAX_SECONDS = 3 * 3600
+_PROMPTS = Prompts(__file__)
+_LISTED_FILES = 150
+
+
+class VerdictArguments(Arguments):
+    score: Score = Field(description="The overall score, 1 to 5.")
+    methodological_fidelity: Score
+    execution_competence: Score
+    result_accuracy: Score
+    completeness: Score
+    scientific_rigor: Score
+    rationale: str = Field(min_length=1, description="Why this score, from what you read.")
+    findings: list[Finding | str] = Field([], description="Each with its file and an exact quotation.")
+    failure_kind: FailureKind | None = Field(None, description="The main cause, for a score under 4.")
+
+
+@dataclass(frozen=True)
+class Case:
+    """What is put before the judge."""
+
+    pack: Pack
+    directory: RunDirectory
+    status: str
+    conclusion: str | None
+    evidence: Evidence
+    checks: Sequence[CheckResult]
+    warnings: Sequence[str]
+
+
+def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, max_outage: float) -> Judgement:
+    """A judge that is down, cut short or unreadable gives no score, never a bad one."""
+    verdict = error = None
+    unfinished = False
+    with closing(Model(endpoint, journal, Budget(Limits(MAX_SECONDS), journal), stop, max_outage)) as model:
+        try:
+            verdict = _hear(Conversation(model, _brief(case)))
+            error = None if verdict else "The judge ended without calling SubmitVerdict."
+        except (InfrastructureError, LimitReached, AgentFailure) as failure:
+            # By way of the journal, which removes a key that a provider's message may quote.
+            error = journal.append(Warned(message=str(failure))).message
+            unfinished = isinstance(failure, InfrastructureError)
+    return Judgement(
+        provider=endpoint.provider,
+        model=endpoint.model,
+        verdict=verdict,
+        error=error,
+        unfinished=unfinished,
+        usage=journal.usage,
+    )
+
+
+def _hear(conversation: Conversation) -> Verdict | None:
+    submission = conversation.submission_after(reminder=_PROMPTS.render("submit"))
+    if submission is None:
+        return None
+    given = VerdictArguments.model_validate_json(submission)
+    findings = [Finding(finding=item) if isinstance(item, str) else item for item in given.findings]
+    return Verdict.model_validate({**dict(given), "findings": findings})
+
+
+def _brief(case: Case) -> Brief:
+    boundary = _reach(case)
+    submit = Tool(
+        "SubmitVerdict",
+        "Give your verdict. This ends the evaluation.",
+        VerdictArguments,
+        lambda _: ToolOutput("The verdict is recorded."),
+    )
+    task = _PROMPTS.render(
+        "judge",
+        case=case,
+        run_files=_listing(boundary, case.directory.path),
+        pack_files=_listing(boundary, case.pack.root),
+    )
+    tools: list[Tool[Any]] = [read_tool(boundary), glob_tool(boundary), grep_tool(boundary), submit]
+    return Brief(
+        "judge", "judge", _PROMPTS.render("judge_system"), task, tools, MAX_TURNS, ends_with=submit.name
+    )
+
+
+def _reach(case: Case) -> Boundary:
+    """The run and the pack, less earlier gradings, which would anchor this one.
+
+    No link in the run is followed: the agent could make the reference look like its own result.
+    """
+    run = case.directory
+    gradings = (run.evaluations, run.evaluation, run.judge_prompt, run.results)
+    grants = [Grant(case.pack.root, "read"), Grant(run.path, "read"), *(Grant(p, "hidden") for p in gradings)]
+    # A pack in a download cache is made of links to its files.
+    grants += [Grant(link, "read") for link in case.pack.root.rglob("*") if link.is_symlink()]
+    return Boundary(run.path, grants, opaque=run.path)
+
+
+def _listing(boundary: Boundary, root: Path) -> list[str]:
+    """The shallowest files, since those matter most."""
+    files = [path for path in boundary.files(root, depth=3) if not path.name.startswith(".")]
+    files.sort(key=lambda path: len(path.parts))
+    listed = [
+        f"{path.relative_to(root)} ({info.st_size:,} bytes)"
+        for path in files[:_LISTED_FILES]
+        if (info := boundary.status(path))
+    ]
+    return [*listed, "and more"] if len(files) > _LISTED_FILES else listed

@@ -1,0 +1,76 @@
+"""Reads `report.json`, where the agent's answers stand."""
+
+import json
+from decimal import Decimal
+
+from harness.claims.numbers import split_quantity
+from harness.plans.plan import REPORT
+
+
+class NoAnswer(ValueError):
+    """The report gives no usable answer. The message says why."""
+
+
+class Report:
+    def __init__(self, text: str | None, why_missing: str) -> None:
+        self._answers: dict[str, object] = {}
+        self._fault = why_missing if text is None else None
+        if text is not None:
+            try:
+                parsed = json.loads(text, parse_float=Decimal, parse_int=Decimal, object_pairs_hook=_one_each)
+            except (ValueError, RecursionError, ArithmeticError) as error:
+                self._fault = f"{REPORT} is not valid JSON: {error}"
+            else:
+                self._answers = parsed if isinstance(parsed, dict) else {}
+                self._fault = None if isinstance(parsed, dict) else f"{REPORT} is not a JSON object"
+
+    def answer(self, name: str) -> object:
+        if self._fault:
+            raise NoAnswer(self._fault)
+        keys = [name] if name in self._answers else [k for k in self._answers if _loose(k) == _loose(name)]
+        if len(keys) != 1:
+            raise NoAnswer(f"{REPORT} has {'several spellings of' if keys else 'no key'} {name!r}")
+        return self._answers[keys[0]]
+
+
+def quantity(answer: object) -> tuple[Decimal, str]:
+    """A number and its unit, from `44.4`, `"0.0444 J/m^2"` or `{"value": 0.0444, "unit": "J/m^2"}`."""
+    unit: object = None
+    if isinstance(answer, dict):
+        fields = {_loose(key): value for key, value in answer.items()}
+        if "value" not in fields:
+            raise NoAnswer("the answer is an object with no `value`")
+        answer, unit = fields["value"], fields.get("unit", fields.get("units"))
+    if not isinstance(unit, str | None):
+        raise NoAnswer("the answer's `unit` is not text")
+    if isinstance(answer, str):
+        try:
+            number, written_unit = split_quantity(answer)
+        except ValueError as error:
+            raise NoAnswer(str(error)) from None
+        if written_unit and unit and written_unit != unit:
+            raise NoAnswer("the answer has two different units")
+        return number, written_unit or unit or ""
+    if not isinstance(answer, Decimal):
+        raise NoAnswer(f"{shown(answer)} is not a number")
+    if abs(answer.adjusted()) > 999:
+        raise NoAnswer("the number is out of range")
+    return answer, unit or ""
+
+
+def shown(answer: object) -> str:
+    if isinstance(answer, dict) and answer.keys() == {"value", "unit"}:
+        return f"{shown(answer['value'])} {answer['unit']}"[:200]
+    return (str(answer) if isinstance(answer, Decimal) else json.dumps(answer, default=float))[:200]
+
+
+def _loose(key: str) -> str:
+    return key.strip().casefold()
+
+
+def _one_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for key, value in pairs:
+        if fields.setdefault(key, value) != value:
+            raise ValueError(f"{key[:60]!r} is given twice")
+    return fields

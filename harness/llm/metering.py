@@ -1,0 +1,34 @@
+"""Each wire format's token counts, brought to ours: cached tokens within input, reasoning within output."""
+
+from harness.llm.messages import Json
+from harness.runs.events import Usage
+
+
+def anthropic_usage(counts: Json) -> Usage:
+    read = counts.get("cache_read_input_tokens") or 0
+    written = counts.get("cache_creation_input_tokens") or 0
+    return Usage(
+        input_tokens=(counts.get("input_tokens") or 0) + read + written,
+        cached_input_tokens=read,
+        cache_write_tokens=written,
+        output_tokens=counts.get("output_tokens") or 0,
+    )
+
+
+def openai_usage(counts: Json) -> Usage:
+    """Responses and Chat Completions differ only in their names."""
+    details = counts.get("input_tokens_details") or counts.get("prompt_tokens_details") or {}
+    return Usage(
+        input_tokens=counts.get("input_tokens") or counts.get("prompt_tokens") or 0,
+        cached_input_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
+        output_tokens=counts.get("output_tokens") or counts.get("completion_tokens") or 0,
+    )
+
+
+def gemini_usage(counts: Json) -> Usage:
+    return Usage(
+        input_tokens=counts.get("promptTokenCount", 0) + counts.get("toolUsePromptTokenCount", 0),
+        cached_input_tokens=counts.get("cachedContentTokenCount", 0),
+        output_tokens=counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0),
+    )

@@ -1,0 +1,105 @@
+"""The Glob and Grep tools."""
+
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field
+
+from harness.files import MIB
+from harness.llm.tools.read import lines
+from harness.llm.tools.tool import OUTPUT_LIMIT, Arguments, Tool, ToolError, ToolOutput, file_errors
+from harness.prompts import one_line
+from harness.sandbox.boundary import Boundary
+from harness.sandbox.patterns import matching_files
+
+_MAX_RESULTS = 300
+_MAX_SECONDS = 60
+_AROUND_A_MATCH = 200
+
+
+class GlobArguments(Arguments):
+    pattern: str = Field(min_length=1, description="Such as `**/*.py` or `agent_view/**/*.{csv,dat}`.")
+    path: str = Field(".", description="The folder to search.")
+
+
+class GrepArguments(Arguments):
+    pattern: str = Field(description="A regular expression, in Python's syntax.")
+    path: str = Field(".", description="A file, or a folder to search all of.")
+    glob: str = Field("*", description="Only files whose name matches this, such as `*.log`.")
+    ignore_case: bool = False
+
+
+def glob_tool(boundary: Boundary) -> Tool[GlobArguments]:
+    def sized(path: Path) -> str:
+        info = boundary.status(path)
+        return f"{one_line(path)} ({info.st_size if info else 0:,} bytes)"
+
+    def run(arguments: GlobArguments) -> ToolOutput:
+        return _listed(map(sized, _files(boundary, arguments.path, arguments.pattern)), "No file matches.")
+
+    return Tool("Glob", "List the files whose path matches a pattern, with their sizes.", GlobArguments, run)
+
+
+def grep_tool(boundary: Boundary) -> Tool[GrepArguments]:
+    def matches(arguments: GrepArguments) -> Iterator[str]:
+        # Unlike `re`, this can be given a time-out, which a pattern that backtracks needs.
+        import regex
+
+        try:
+            pattern = regex.compile(arguments.pattern, regex.IGNORECASE if arguments.ignore_case else 0)
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise ToolError(f"The pattern is not a regular expression: {error}.") from None
+        deadline = time.monotonic() + _MAX_SECONDS
+        info = boundary.status(arguments.path)
+        is_file = info and stat.S_ISREG(info.st_mode)
+        for path in (
+            [Path(arguments.path)] if is_file else _files(boundary, arguments.path, f"**/{arguments.glob}")
+        ):
+            for number, line in enumerate(_text_lines(boundary, path), start=1):
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise TimeoutError
+                if match := pattern.search(line, timeout=left):
+                    start = max(0, match.start() - _AROUND_A_MATCH)
+                    yield f"{one_line(path)}:{number}:{line[start : match.start() + 2 * _AROUND_A_MATCH]}"
+
+    def run(arguments: GrepArguments) -> ToolOutput:
+        return _listed(matches(arguments), "No line matches.")
+
+    return Tool("Grep", "Find the lines of text files that match a pattern.", GrepArguments, run)
+
+
+def _files(boundary: Boundary, folder: str, pattern: str) -> Iterator[Path]:
+    with file_errors(folder):
+        if not Path(pattern).is_absolute():
+            boundary.real(folder).lstat()
+        try:
+            return matching_files(boundary, Path(folder) / pattern)
+        except ValueError as error:
+            raise ToolError(f"The pattern cannot be used: {error}.") from None
+
+
+def _text_lines(boundary: Boundary, path: Path) -> Iterator[str]:
+    with suppress(OSError), boundary.open_to_read(path) as file:
+        if b"\0" not in file.read(1024):
+            file.seek(0)
+            yield from lines(file, MIB)
+
+
+def _listed(results: Iterable[str], if_none: str) -> ToolOutput:
+    shown: list[str] = []
+    size = 0
+    try:
+        for result in results:
+            size += len(result) + 1
+            if len(shown) == _MAX_RESULTS or size > OUTPUT_LIMIT:
+                shown.append("[There are more. Narrow the search.]")
+                break
+            shown.append(result)
+    except TimeoutError:
+        shown.append(f"[The search was ended after {_MAX_SECONDS} s. Narrow it.]")
+    except OSError as error:
+        raise ToolError(f"{error.strerror}.") from None
+    return ToolOutput("\n".join(shown) or if_none)

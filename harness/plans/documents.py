@@ -1,0 +1,57 @@
+"""The three markdown files that an agent hands in: how each is read, and where it is kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from harness.files import Record
+from harness.plans.outline import InvalidDocument
+from harness.plans.parser import parse_plan
+from harness.plans.reports import parse_analysis_report, parse_setup_report
+from harness.runs.directory import RunDirectory
+from harness.sandbox.sandbox import Sandbox
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Document(Generic[R]):
+    name: str
+    phase: str
+    parse: Callable[[str], R]
+
+    def read(self, sandbox: Sandbox) -> str:
+        """The markdown in `artifacts/`, if it is valid."""
+        try:
+            markdown = sandbox.read_artifact(self.name)
+            self.parse(markdown)
+        except OSError as error:
+            raise InvalidDocument(
+                f"`artifacts/{self.name}` cannot be read ({error.strerror}). Write it there."
+            ) from None
+        except InvalidDocument as invalid:
+            raise InvalidDocument(
+                *(f"`artifacts/{self.name}`: {problem}" for problem in invalid.problems)
+            ) from None
+        return markdown
+
+    def save(self, directory: RunDirectory, markdown: str, snapshot: int | None = None) -> None:
+        directory.save_document(self.phase, markdown, self.parse(markdown), snapshot)
+
+
+PLAN = Document("plan.md", "plan", parse_plan)
+SETUP_REPORT = Document("setup_report.md", "setup", parse_setup_report)
+ANALYSIS_REPORT = Document("analysis_report.md", "analyze", parse_analysis_report)
+
+
+def read_all(sandbox: Sandbox, *documents: Document[Any]) -> list[str]:
+    """Reads each, and names the faults of all at once."""
+    texts, problems = [], list[str]()
+    for document in documents:
+        try:
+            texts.append(document.read(sandbox))
+        except InvalidDocument as invalid:
+            problems += invalid.problems
+    if problems:
+        raise InvalidDocument(*problems)
+    return texts

@@ -1,0 +1,265 @@
+"""EXECUTE: plain Python over the plan's graph.
+
+The engine makes passes. A pass keeps the steps that still stand and runs every other that it can.
+Between passes, with nothing running, one failure goes to DIAGNOSE. All its state is in the journal,
+so a resume is just another pass.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass
+
+from harness.errors import AgentFailure, LimitReached, TimeIsUp
+from harness.files import write_record
+from harness.plans.plan import REPORT, SETUP, Plan, Step
+from harness.plans.reuse import Reuse
+from harness.plans.step_files import REPORT_PATH
+from harness.plans.steps import OUT_OF_TIME, StepRunner
+from harness.runs.directory import RunDirectory
+from harness.runs.events import (
+    Diagnosed,
+    Diagnosis,
+    Executed,
+    Execution,
+    PlanAccepted,
+    StepFinished,
+    StepOutcome,
+    StepStarted,
+)
+from harness.runs.journal import Journal
+from harness.sandbox import nofollow
+from harness.sandbox.cores import available_cores
+from harness.sandbox.sandbox import Sandbox
+
+MAX_DIAGNOSES = 2
+
+
+@dataclass(frozen=True)
+class Failure:
+    round: int
+    step: Step
+    outcome: StepOutcome
+    # Which diagnosis of this step and round this is, counted from 1.
+    attempt: int
+
+
+Diagnose = Callable[[Failure], Diagnosis]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where a plan is executed."""
+
+    sandbox: Sandbox
+    journal: Journal
+    directory: RunDirectory
+    time_left: Callable[[], float]
+
+
+def execute(plan: Plan, bench: Bench, round_: int = 0, diagnose: Diagnose | None = None) -> Execution:
+    engine = _Engine(plan, bench, round_)
+    try:
+        engine.make_pass()
+        while diagnose and (failure := engine.next_failure()):
+            diagnosis = diagnose(failure)
+            bench.journal.append(
+                Diagnosed(round=round_, step=failure.step.id, attempt=failure.attempt, diagnosis=diagnosis)
+            )
+            if diagnosis.action == "retry":
+                engine.make_pass()
+    except (LimitReached, AgentFailure):
+        engine.conclude()
+        raise
+    return engine.conclude()
+
+
+def not_executed(plan: Plan, bench: Bench, round_: int, reason: str) -> Execution:
+    steps = tuple(StepOutcome(id=step.id, status="skipped", reason=reason) for step in plan.steps)
+    earlier = bench.journal.last(Executed)
+    return _record(bench, Execution(round=round_, steps=steps, report=earlier and earlier.execution.report))
+
+
+def _record(bench: Bench, execution: Execution) -> Execution:
+    write_record(bench.directory.execution(), execution)
+    return bench.journal.append(Executed(execution=execution)).execution
+
+
+class _Engine:
+    def __init__(self, plan: Plan, bench: Bench, round_: int) -> None:
+        self._plan, self._bench, self._round = plan, bench, round_
+        self._sandbox, self._journal = bench.sandbox, bench.journal
+        self._reuse = Reuse(plan, bench.sandbox, bench.journal)
+        self._cores = available_cores()
+        self._runner = StepRunner(bench.sandbox, self._reuse.files, self._cores, bench.time_left)
+        # An operator's edit starts the round's count of failures afresh.
+        self._accepted = bench.journal.last(PlanAccepted, round=round_)
+        # Until a pass has looked at the files, the journal's word is taken.
+        latest = {
+            finished.outcome.id: finished for finished in self._journal.all(StepFinished, self._accepted)
+        }
+        self._standing = {name: finished for name, finished in latest.items() if finished.outcome.ok}
+        # What this process ran. A step that the run's time limit cut is here, and not in the journal.
+        self._ran: dict[str, StepOutcome] = {}
+
+    def make_pass(self) -> None:
+        if not self._set_up():
+            return
+        steps = {step.id: self._amended(step) for step in self._plan.steps}
+        self._standing = self._reuse.standing(steps)
+        self._restore_report()
+        self._run_graph([s for s in steps.values() if s.id not in self._standing and not self._failure(s.id)])
+
+    def next_failure(self) -> Failure | None:
+        for step in (*self._setup_step(), *self._plan.steps):
+            diagnoses = self._diagnoses(step.id)
+            given_up = any(diagnosis.action == "give_up" for diagnosis in diagnoses)
+            if (outcome := self._failure(step.id)) and not given_up and len(diagnoses) < MAX_DIAGNOSES:
+                return Failure(self._round, self._amended(step), outcome, len(diagnoses) + 1)
+        return None
+
+    def conclude(self) -> Execution:
+        setup = (self._failure(SETUP) or self._ran.get(SETUP)) if self._plan.setup else None
+        steps = tuple(self._outcome(step, setup) for step in self._plan.steps)
+        report = self._restore_report()
+        return _record(self._bench, Execution(round=self._round, setup=setup, steps=steps, report=report))
+
+    def _outcome(self, step: Step, setup: StepOutcome | None) -> StepOutcome:
+        if finished := self._standing.get(step.id):
+            return self._ran.get(step.id) or finished.outcome.model_copy(update={"status": "reused"})
+        ran = self._ran.get(step.id)
+        if outcome := self._failure(step.id) or (ran if ran and not ran.ok else None):
+            return outcome
+        waiting = [name for name in step.depends_on if name not in self._standing]
+        waiting = [SETUP] if setup and not setup.ok else waiting
+        reason = f"{', '.join(waiting)} did not succeed" if waiting else OUT_OF_TIME
+        return StepOutcome(id=step.id, status="skipped", command=step.command, reason=reason)
+
+    # What the journal says of this round.
+
+    def _finishes(self, name: str) -> list[StepOutcome]:
+        finishes = self._journal.all(StepFinished, self._accepted, round=self._round)
+        return [finished.outcome for finished in finishes if finished.outcome.id == name]
+
+    def _diagnoses(self, name: str) -> list[Diagnosis]:
+        diagnoses = self._journal.all(Diagnosed, self._accepted, round=self._round, step=name)
+        return [event.diagnosis for event in diagnoses]
+
+    def _failure(self, name: str) -> StepOutcome | None:
+        """The step's failure, unless a diagnosis has since asked for another try."""
+        failures = [outcome for outcome in self._finishes(name) if not outcome.ok]
+        retries = sum(diagnosis.action == "retry" for diagnosis in self._diagnoses(name))
+        return failures[-1] if len(failures) > retries else None
+
+    def _amended(self, step: Step) -> Step:
+        commands = [d.command for d in self._diagnoses(step.id) if d.command and d.action == "retry"]
+        return step.model_copy(update={"command": commands[-1]}) if commands else step
+
+    # Running.
+
+    def _setup_step(self) -> list[Step]:
+        return [Step(id=SETUP, command=self._plan.setup)] if self._plan.setup else []
+
+    def _set_up(self) -> bool:
+        if SETUP in self._ran and self._ran[SETUP].ok:
+            return True
+        self._sandbox.variables = dict(self._plan.parameters)
+        for setup in map(self._amended, self._setup_step()):
+            if self._failure(SETUP):
+                return False
+            outcome, exported = self._runner.run_setup(setup, self._announce(setup))
+            if not self._finish(outcome).outcome.ok:
+                return False
+            self._sandbox.variables |= exported
+        return True
+
+    def _run_graph(self, pending: list[Step]) -> None:
+        running: dict[Future[None], int] = {}
+        # After an error the pool still waits for the other steps, so that their work is recorded.
+        with ThreadPoolExecutor(self._cores) as pool:
+            while True:
+                for step in list(pending):
+                    cores = self._runner.cores_for(step)
+                    is_ready = all(name in self._standing for name in step.depends_on)
+                    if is_ready and cores <= self._cores - sum(running.values()):
+                        pending.remove(step)
+                        running[pool.submit(self._run_step, step)] = cores
+                if not running:
+                    return
+                # In short waits: Python handles a signal that reached a worker only when we wake.
+                for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
+                    del running[future]
+                    future.result()
+
+    def _run_step(self, step: Step) -> None:
+        log = self._announce(step)
+        watched, report_before = self._reuse.watched(self._standing), self._report_signature()
+        outcome = self._runner.run(step, log)
+        digests = {path: self._reuse.files.digest(path) for path in watched}
+        wrote_report = self._report_signature() != report_before and self._may_write_report(step)
+        finished = self._finish(
+            outcome,
+            fingerprint=self._reuse.fingerprint(step, self._standing),
+            saw=self._reuse.rests_on(step) if outcome.ok else {},
+            changed={path: digest for path, digest in digests.items() if digest != watched[path]},
+            report=self._read_report() if wrote_report else None,
+        )
+        if outcome.ok:
+            self._standing[step.id] = finished
+
+    def _announce(self, step: Step) -> str:
+        """Journals the step's start, and returns the name of its log."""
+        if self._bench.time_left() <= 0:
+            raise TimeIsUp("The time limit left no time for the remaining steps.")
+        self._journal.append(StepStarted(round=self._round, step=step.id, command=step.command))
+        starts = len(self._journal.all(StepStarted, round=self._round, step=step.id))
+        return f"round{self._round}_{step.id}_attempt{starts}"
+
+    def _finish(self, outcome: StepOutcome, **record: object) -> StepFinished:
+        outcome = outcome.model_copy(update={"attempts": len(self._finishes(outcome.id)) + 1})
+        self._ran[outcome.id] = outcome
+        self._sandbox.save()
+        if outcome.reason == OUT_OF_TIME:
+            raise TimeIsUp(f"The time limit ended step {outcome.id}.")
+        finished = StepFinished.model_validate({"round": self._round, "outcome": outcome, **record})
+        return self._journal.append(finished)
+
+    # The report.
+
+    def _report_signature(self) -> tuple[object, ...] | None:
+        info = nofollow.status(self._sandbox.outputs / REPORT)
+        return info and (info.st_ino, info.st_mtime_ns, self._read_report())
+
+    def _read_report(self) -> str | None:
+        with suppress(OSError):
+            return self._sandbox.read_artifact(REPORT)
+        return None
+
+    def _may_write_report(self, step: Step) -> bool:
+        """Keeps a step from getting credit for a report that another, running beside it, wrote."""
+
+        def names_it(candidate: Step) -> bool:
+            files = self._reuse.files
+            return REPORT_PATH in {*files.declared(candidate.outputs), *files.mentioned(candidate)}
+
+        others = (other for other in self._plan.steps if self._ran_beside(step, other))
+        return names_it(step) or not any(map(names_it, others))
+
+    def _ran_beside(self, step: Step, other: Step) -> bool:
+        started = self._journal.last(StepStarted, step=step.id)
+        other_started = self._journal.last(StepStarted, round=self._round, step=other.id)
+        if other.id == step.id or not started or not other_started:
+            return False
+        ends = (end for end in self._journal.all(StepFinished, other_started) if end.outcome.id == other.id)
+        return all(self._journal.position(end) > self._journal.position(started) for end in ends)
+
+    def _restore_report(self) -> str | None:
+        """Leaves `report.json` as the steps that stand wrote it. A step that adds to the file must
+        not pass on what the model typed there."""
+        written = [finished for finished in self._standing.values() if finished.report is not None]
+        report = max(written, key=self._journal.position).report if written else None
+        if report is None:
+            self._sandbox.set_aside(REPORT)
+        else:
+            self._sandbox.write_artifact(REPORT, report)
+        return report

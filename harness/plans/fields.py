@@ -1,0 +1,191 @@
+"""The fields of one step, and the plan's parameters."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from harness.durations import parse_duration
+from harness.plans.outline import Block, Code, Heading, Line, code_spans, label_of, plain
+from harness.plans.plan import Step
+from harness.sandbox.shell import VARIABLE_NAME
+
+SHELLS = ("bash", "sh", "shell", "zsh", "console", "")
+_FIELDS = {
+    "depends": ("depends on", "depends", "dependencies", "dependency", "after"),
+    "inputs": ("inputs", "input", "input files"),
+    "outputs": ("outputs", "output", "output files", "expected outputs", "produces"),
+    "check": ("check", "checks", "success check", "convergence check"),
+    "timeout": ("timeout", "time out", "time limit"),
+    "cores": ("cores", "cpus"),
+    "command": ("command", "commands", "run"),
+}
+_FIELD_OF = {label: name for name, labels in _FIELDS.items() for label in labels}
+# As a parameter, one of these would break every command.
+_RESERVED = (
+    "PATH",
+    "HOME",
+    "IFS",
+    "PWD",
+    "TMPDIR",
+    "UID",
+    "EUID",
+    "PPID",
+    "RANDOM",
+    "SECONDS",
+    "VIRTUAL_ENV",
+)
+
+
+def is_field(block: Block) -> bool:
+    return label_of(block)[0] in _FIELD_OF
+
+
+def is_none(text: str) -> bool:
+    return bool(re.fullmatch(r"[\W_]*(?:(?:none|nothing|n/a)\b[\W_]*(?:\(.*)?)?", text.lower()))
+
+
+def shell_text(code: Code) -> str:
+    lines = code.text.splitlines()
+    if lines and lines[0].startswith("$ "):
+        return "\n".join(line[2:] for line in lines if line.startswith("$ "))
+    return code.text
+
+
+def read_step(name: str, blocks: list[Block], problems: list[str]) -> tuple[Step, str | None]:
+    """The step less its dependencies, and those as they were written, if they were."""
+    values, fences = _gather(blocks)
+
+    def complain(problem: str) -> None:
+        problems.append(f"Step `{name}` {problem}")
+
+    named = [fence for fence in fences if fence.language] or fences
+    command = "\n".join(map(shell_text, named)) or "\n".join(map(_command, values["command"]))
+    if not command.strip():
+        complain("has no command: put it in a ```bash block under the step's heading.")
+    checks = [value for value in values["check"] if not is_none(value)]
+    if any(_is_prose(check) for check in checks):
+        complain("has a `Check` in words. It must be a shell command that exits 0 when all is well.")
+    timeout = cores = None
+    if stated := _first(values["timeout"]):
+        try:
+            timeout = parse_duration(stated)
+        except ValueError as error:
+            complain(f"has a bad `Timeout`: {error}.")
+    if stated := _first(values["cores"]):
+        if match := re.fullmatch(r"([1-9]\d{0,5})(?: *(?:cores?|cpus?))?", stated.lower()):
+            cores = int(match[1])
+        else:
+            complain("has a bad `Cores`: give a whole number, such as 2.")
+    commands = [_command(check) for check in checks]
+    step = Step(
+        id=name,
+        command=command.strip(),
+        inputs=_paths(values["inputs"]),
+        outputs=_paths(values["outputs"]),
+        check=(commands[0] if len(commands) == 1 else " && ".join(f"( {c} )" for c in commands)) or None,
+        timeout_seconds=timeout,
+        cores=cores,
+    )
+    return step, ", ".join(values["depends"]) if "depends" in values else None
+
+
+def _gather(blocks: list[Block]) -> tuple[defaultdict[str, list[str]], list[Code]]:
+    """Each field's values, and the shell blocks that make up the command."""
+    values: defaultdict[str, list[str]] = defaultdict(list)
+    fences = []
+    # The field whose label had no value, and the depth that its list must exceed.
+    awaiting, awaiting_depth = "", 0
+    for block in blocks:
+        label, value = label_of(block)
+        if name := _FIELD_OF.get(label):
+            values[name] += [value] if value else []
+            awaiting = "" if value else name
+            awaiting_depth = block.depth if isinstance(block, Line) else -1
+        elif isinstance(block, Code):
+            if awaiting == "check" and not values["check"]:
+                values["check"].append(f"{shell_text(block)}\n")
+            elif block.language in SHELLS:
+                fences.append(block)
+            awaiting = ""
+        elif awaiting and isinstance(block, Line) and (block.depth > awaiting_depth or not block.first):
+            values[awaiting].append(block.text)
+        else:
+            awaiting = ""
+    return values, fences
+
+
+def _command(value: str) -> str:
+    """The inline code that a value starts with, or else all of it. A block's text ends with a line end."""
+    if value.startswith("`") and not value.endswith("\n"):
+        return " && ".join(code_spans(value)[:1] or [value.strip("`")])
+    return value.strip()
+
+
+def _is_prose(value: str) -> bool:
+    return bool(re.match(r"[A-Z][a-z]+ [a-z`]", value)) and not value.startswith(("Rscript", "Xvfb"))
+
+
+def _first(values: list[str]) -> str | None:
+    stated = plain(re.sub(r"\(.*", "", values[0])).removeprefix("~").rstrip(".") if values else ""
+    return None if is_none(stated) else stated
+
+
+def _paths(values: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path for value in values for path in _paths_in(value) if not is_none(path)))
+
+
+def _paths_in(value: str) -> Iterator[str]:
+    bare = re.sub(r"(?:^|\s)\([^()]*\)", "", value)
+    # A comma inside braces belongs to a pattern.
+    for part in re.split(r"[,;](?![^{}]*\})", bare):
+        if spans := code_spans(part):
+            yield from spans
+            continue
+        words = plain(part.replace("*", "\0")).replace("\0", "*").strip("\"'").split()
+        if len(words) > 1 and all("/" in word or word == "and" for word in words):
+            yield from (word for word in words if word != "and")
+        else:
+            yield " ".join(words)
+
+
+def read_parameters(blocks: list[Block], problems: list[str]) -> dict[str, str]:
+    parameters: dict[str, str] = {}
+    for name, value, is_listed in _assignments(blocks):
+        if not VARIABLE_NAME.fullmatch(name) or name in _RESERVED:
+            if is_listed or name in _RESERVED:
+                problems.append(
+                    f"The parameter `{name[:60]}` cannot be an environment variable. Name it like CELL_SIZE."
+                )
+        elif parameters.setdefault(name, value) != value:
+            problems.append(f"The parameter `{name}` has two values. Keep one.")
+    return parameters
+
+
+def _assignments(blocks: list[Block]) -> Iterator[tuple[str, str, bool]]:
+    """Names and values from a list, a table or a block, and whether each is surely meant as one."""
+    in_table_body = False
+    for block in blocks:
+        if isinstance(block, Heading):
+            continue
+        for text in block.text.splitlines():
+            if text.startswith("|"):
+                cells = [cell.strip() for cell in text.strip("|").split("|")]
+                if in_table_body and len(cells) > 1:
+                    yield plain(cells[0]), _value(cells[1]), True
+                in_table_body = in_table_body or bool(re.fullmatch(r"[|\s:-]+", text))
+                continue
+            whole = re.fullmatch(r"`([^`]+[=:][^`]+)`(?:\s.*)?", text)
+            assignment = (whole[1] if whole else text).removeprefix("export ")
+            if match := re.fullmatch(r"([^:=#]+)[:=](?:\*\*(?!\S))?\s*(\S.*)", assignment):
+                is_item = isinstance(block, Line) and block.depth == 1 and block.first
+                is_loose = isinstance(block, Code) or (block.depth == 0 and plain(match[1]).isupper())
+                if is_item or is_loose:
+                    yield plain(match[1]), _value(match[2]), is_item
+
+
+def _value(text: str) -> str:
+    if text.startswith("`") and (spans := code_spans(text)):
+        return spans[0]
+    if quoted := re.fullmatch(r"""(["'])(.*?)\1(?:\s+[#(].*)?""", text):
+        return quoted[2]
+    return re.split(r"\s(?:#|\(|—|–\s)", text, maxsplit=1)[0].strip()

@@ -1,0 +1,74 @@
+"""The two reports that go with a plan: `setup_report.md` and `analysis_report.md`."""
+
+import re
+from typing import Literal, cast, get_args
+
+from harness.claims.checks import Conclusion
+from harness.files import Record
+from harness.plans.outline import BOLD_LEVEL, Block, Heading, InvalidDocument, Line, label_of, outline
+
+SetupStatus = Literal["ready", "blocked"]
+
+
+class SetupResult(Record):
+    status: SetupStatus
+
+
+class AnalysisResult(Record):
+    conclusion: Conclusion
+    evidence: str
+
+
+def parse_setup_report(markdown: str) -> SetupResult:
+    status = _choice(outline(markdown), ("status", "setup status"), get_args(SetupStatus))
+    return SetupResult(status=cast(SetupStatus, status))
+
+
+def parse_conclusion(markdown: str) -> Conclusion:
+    labels = ("conclusion", "final conclusion", "overall conclusion")
+    return cast(Conclusion, _choice(outline(markdown), labels, get_args(Conclusion)))
+
+
+def parse_analysis_report(markdown: str) -> AnalysisResult:
+    evidence = _evidence(outline(markdown))
+    problems = () if evidence else ("The Evidence section is missing or empty: add `## Evidence`.",)
+    try:
+        conclusion = parse_conclusion(markdown)
+    except InvalidDocument as invalid:
+        raise InvalidDocument(*invalid.problems, *problems) from None
+    if problems:
+        raise InvalidDocument(*problems)
+    return AnalysisResult(conclusion=conclusion, evidence=evidence)
+
+
+def _choice(blocks: list[Block], labels: tuple[str, ...], choices: tuple[str, ...]) -> str:
+    """The one word after a label. `not supported` and `supported or refuted` are no answer."""
+    word = "|".join(choices)
+    pattern = re.compile(rf"[\W_]*({word})(?![^\W_]|\?|[\W_]*(?:or\s[\W_]*)?(?:{word})\b)", re.IGNORECASE)
+    found = set()
+    for block, following in zip(blocks, [*blocks[1:], Line("")], strict=False):
+        label, value = label_of(block)
+        if label in labels and (match := pattern.match(value or following.text)):
+            found.add(match[1].lower())
+    name = labels[0].capitalize()
+    if len(found) > 1:
+        raise InvalidDocument(f"`{name}` is given as both {' and '.join(sorted(found))}. Keep one.")
+    if not found:
+        lines = " or ".join(f"`{name}: {choice}`" for choice in choices)
+        raise InvalidDocument(f"The {name} is missing: add a line that reads {lines}.")
+    return found.pop()
+
+
+def _evidence(blocks: list[Block]) -> str:
+    for index, block in enumerate(blocks):
+        label, value = label_of(block)
+        if "evidence" in label.split():
+            level = block.level if isinstance(block, Heading) else BOLD_LEVEL
+            texts = [value]
+            for below in blocks[index + 1 :]:
+                if isinstance(below, Heading) and below.level <= level:
+                    break
+                texts.append(below.text)
+            if evidence := "\n".join(texts).strip():
+                return evidence
+    return ""

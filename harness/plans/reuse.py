@@ -1,0 +1,71 @@
+"""Decides which finished steps still stand, on resume, after a diagnosis and in a recovery round."""
+
+from collections.abc import Mapping
+
+from harness.plans.plan import Plan, Step
+from harness.plans.step_files import REPORT_PATH, StepFiles, text_digest
+from harness.runs.events import StepFinished
+from harness.runs.history import History
+from harness.sandbox.sandbox import Sandbox
+
+Digests = dict[str, str | None]
+
+
+class Reuse:
+    def __init__(self, plan: Plan, sandbox: Sandbox, history: History) -> None:
+        self.files = StepFiles(sandbox)
+        self._plan = plan
+        self._ancestors = plan.ancestors()
+        self._sandbox = sandbox
+        self._history = history
+
+    def fingerprint(self, step: Step, standing: Mapping[str, StepFinished]) -> str:
+        """Changes with the step's text, with any variable, and whenever a step before it runs again."""
+        name = self._sandbox.workdir.name
+        variables = [
+            (variable, value.replace(f"{self._sandbox.workdir.parent}/", "").replace(name, ""))
+            for variable, value in sorted(self._sandbox.variables.items())
+            # It holds the machine's own folders, which differ on another node.
+            if variable not in ("PATH", "LD_LIBRARY_PATH")
+        ]
+        before = [standing[name].time for name in sorted(step.depends_on)]
+        return text_digest(
+            step.command, step.check, sorted(step.inputs), sorted(step.outputs), variables, before
+        )
+
+    def rests_on(self, step: Step) -> Digests:
+        paths = {*self.files.declared(step.inputs + step.outputs), *self.files.mentioned(step)}
+        return {path: self.files.digest(path) for path in sorted(paths - {REPORT_PATH})}
+
+    def watched(self, standing: Mapping[str, StepFinished]) -> Digests:
+        """The present state of all that finished steps rest on. A step's changes to it are recorded."""
+        paths = {path for finished in list(standing.values()) for path in finished.saw}
+        return {path: self.files.digest(path) for path in paths}
+
+    def standing(self, steps: Mapping[str, Step]) -> dict[str, StepFinished]:
+        finishes = self._history.all(StepFinished)
+        latest = {finished.outcome.id: finished for finished in finishes}
+        last_change = {path: finished for finished in finishes for path in finished.changed}
+        standing: dict[str, StepFinished] = {}
+        for step in steps.values():
+            finished = latest.get(step.id)
+            if (
+                finished
+                and finished.outcome.ok
+                and all(name in standing for name in step.depends_on)
+                and finished.fingerprint == self.fingerprint(step, standing)
+                and all(self._is_intact(step, path, finished, last_change.get(path)) for path in finished.saw)
+            ):
+                standing[step.id] = finished
+        return standing
+
+    def _is_intact(self, step: Step, path: str, finished: StepFinished, changer: StepFinished | None) -> bool:
+        now = self.files.digest(path)
+        if now == finished.saw[path]:
+            return True
+        # Later steps may add to a shared log or clear scratch files. Only a change by the model counts,
+        # or a change to an input by a step that does not come after this one.
+        if changer is None or changer.changed[path] != now:
+            return False
+        comes_after = step.id in self._ancestors.get(changer.outcome.id, ())
+        return comes_after or path not in self.files.declared(step.inputs)

@@ -1,0 +1,121 @@
+"""The files that a step rests on, and their digests."""
+
+import hashlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from string import Template
+
+from harness.files import MIB
+from harness.plans.plan import REPORT, Step
+from harness.sandbox import nofollow
+from harness.sandbox.patterns import is_pattern, matching_files
+from harness.sandbox.sandbox import LOGS, Sandbox
+from harness.sandbox.strays import STRAYS
+
+REPORT_PATH = f"artifacts/{REPORT}"
+# A larger file is known by its size and time.
+HASH_LIMIT = 256 * MIB
+_SCRIPT_LIMIT = MIB // 2
+_SCRIPT = re.compile(
+    r"in\..*|makefile|.*\.(py|sh|bash|r|jl|m|pl|js|in|inp|lmp|lammps|mod|c|h|cpp|f|f90|ya?ml|toml)",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[\w./+-]+")
+_OURS = (Path("artifacts", LOGS), Path("artifacts", STRAYS), Path(REPORT_PATH))
+
+
+class StepFiles:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._boundary = sandbox.boundary
+        self._hashes: dict[tuple[int, ...], str] = {}
+
+    def declared(self, paths: tuple[str, ...]) -> list[str]:
+        """Paths as a plan writes them, with its parameters filled in."""
+        return [self._relative(self._expand(path)) for path in paths]
+
+    def exists(self, path: str) -> bool:
+        return bool(self._boundary.status(path) or self._members(path))
+
+    def mentioned(self, step: Step) -> set[str]:
+        """The files that its command names, and those that its scripts name or import in turn.
+
+        Plans often leave a script or a module out of `Inputs`. A mended one must still cause a rerun.
+        """
+        found: set[str] = set()
+        pending = [(self._expand(" ".join([step.command, step.check or "", *step.inputs])), ".")]
+        while pending:
+            text, folder = pending.pop()
+            for path in set(self._files_named(text, folder)) - found:
+                found.add(path)
+                if _SCRIPT.fullmatch(os.path.basename(path)):
+                    with suppress(OSError):
+                        script = self._boundary.read_bytes(path, _SCRIPT_LIMIT).decode(errors="replace")
+                        pending.append((script, os.path.dirname(path) or "."))
+        return found
+
+    def digest(self, path: str) -> str | None:
+        """Of a file, a folder or a pattern's matches. None if there is nothing there."""
+        info = self._boundary.status(path)
+        if info and stat.S_ISREG(info.st_mode):
+            return self._file_digest(path, info)
+        members = [member for member in self._members(path) if not any(map(member.is_relative_to, _OURS))]
+        if not info and not members:
+            return None
+        return text_digest(*(f"{member}:{self.digest(str(member))}" for member in members))
+
+    def _members(self, path: str) -> list[Path]:
+        with suppress(OSError, ValueError):
+            return list(
+                matching_files(self._boundary, path) if is_pattern(path) else self._boundary.files(path)
+            )
+        return []
+
+    def _file_digest(self, path: str, info: os.stat_result) -> str | None:
+        if info.st_size > HASH_LIMIT:
+            return f"{info.st_size}@{int(info.st_mtime)}"
+        key = (info.st_dev, info.st_ino, info.st_size, info.st_ctime_ns)
+        if key in self._hashes:
+            return self._hashes[key]
+        try:
+            with self._boundary.open_to_read(path) as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        except OSError:
+            return None
+        # A file could change again within one tick of a coarse clock, and keep its key.
+        if time.time() - info.st_ctime > 2:
+            self._hashes[key] = digest
+        return digest
+
+    def _files_named(self, text: str, folder: str) -> Iterator[str]:
+        words = {self._relative(word) for word in _WORD.findall(text.replace("AUTOMAT_SANDBOX}", "$"))}
+        words |= {word.removeprefix("AUTOMAT_SANDBOX").lstrip("/") for word in words}
+        modules = {word.strip(".").replace(".", "/") for word in words if "/" not in word}
+        names = words | {f"{module}{ending}" for module in modules for ending in (".py", "/__init__.py")}
+        names |= {f"{module.partition('/')[0]}.py" for module in modules}
+        for base in {".", "artifacts", folder}:
+            with suppress(OSError):
+                present = {name for name, _ in nofollow.entries(self._boundary.real(base))} | {".."}
+                for name in names:
+                    path = os.path.normpath(os.path.join(base, name))
+                    info = self._boundary.status(path) if name.partition("/")[0] in present else None
+                    if info and stat.S_ISREG(info.st_mode):
+                        yield path
+
+    def _expand(self, text: str) -> str:
+        return Template(text).safe_substitute(self._sandbox.variables, AUTOMAT_SANDBOX=self._sandbox.workdir)
+
+    def _relative(self, path: str) -> str:
+        """The same file under one name, whichever sandbox it is in."""
+        path = os.path.normpath(path).removeprefix(f"{self._sandbox.workdir}/")
+        real_outputs = f"{self._sandbox.outputs}/"
+        return f"artifacts/{path.removeprefix(real_outputs)}" if path.startswith(real_outputs) else path
+
+
+def text_digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

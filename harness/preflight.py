@@ -1,0 +1,117 @@
+"""Resolves all that a run needs. Bad input ends here, before anything is started or spent."""
+
+import importlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness.agent import Agent
+from harness.claims.pack import Pack, view_entries
+from harness.errors import InputError
+from harness.evaluators.evaluation import Grader
+from harness.llm import prices
+from harness.llm.endpoint import Endpoint, agent_endpoint, judge_endpoint, known_secrets, names_a_judge
+from harness.options import Options
+from harness.pdf.client import PdfClient
+from harness.runs.journal import Listener
+from harness.sandbox.environments import resolve_environment
+from harness.sandbox.folders import temporary_folder
+from harness.sandbox.isolation import choose_backend
+from harness.sandbox.sandbox import SandboxSpec
+from harness.sandbox.view import View
+
+
+@dataclass(frozen=True)
+class AgentKind:
+    # `module:Class`. The class is made from the pack and the options, and may refuse them.
+    entry: str
+    uses_model: bool
+    # Whether our engine runs its steps. The checks then read only the report that those steps wrote.
+    runs_plan: bool
+
+
+AGENTS = {
+    "automat": AgentKind("agents.automat_agent.workflow:AutomatAgent", uses_model=True, runs_plan=True),
+    "reference": AgentKind("agents.reference.agent:ReferenceAgent", uses_model=False, runs_plan=True),
+}
+_CALLERS_OWN = AgentKind("", uses_model=False, runs_plan=False)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    pack: Pack
+    options: Options
+    agent: Agent
+    kind: AgentKind
+    endpoint: Endpoint | None
+    sandbox: SandboxSpec
+    grader: Grader
+    pdf: PdfClient
+
+    @property
+    def recorded_options(self) -> Options:
+        """With the defaults filled in, so that a resume elsewhere or after an upgrade is the same run."""
+        settled: dict[str, object] = {}
+        if prefix := self.sandbox.environment.prefix:
+            settled["agent"] = f"{self.options.agent_name}:{prefix}"
+        if endpoint := self.endpoint:
+            settled |= {"model": endpoint.model, "base_url": endpoint.url}
+            settled |= {"openai_api": endpoint.wire} if endpoint.provider == "openai" else {}
+        return self.options.updated(settled)
+
+
+def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listener | None) -> Prepared:
+    kind = _CALLERS_OWN if agent else _kind(options)
+    if agent and agent.name in AGENTS:
+        raise InputError(f"An agent of your own cannot be named {agent.name!r}. Give it another name.")
+    agent = agent or _load(kind)(pack, options)
+    environment = resolve_environment(options.environment)
+    endpoint = agent_endpoint(options) if kind.uses_model else None
+    if endpoint and options.max_cost and not prices.has_price(endpoint.provider, endpoint.model):
+        raise InputError(f"--max-cost: the price of {endpoint.model} is not known. Use --max-tokens instead.")
+    if not os.access(temporary_folder(), os.W_OK | os.X_OK):
+        raise InputError(
+            f"{temporary_folder()}: the sandbox cannot be made there. Set TMPDIR to another folder."
+        )
+    if options.artifacts_root.resolve().is_relative_to(pack.agent_view.resolve()):
+        raise InputError(
+            f"{options.artifacts_root}: the agent would see other runs there. Set --artifacts-root."
+        )
+    backend = choose_backend(
+        options.isolation, offline=options.no_network, must_confine=agent.name != "reference"
+    )
+    sandbox = SandboxSpec(
+        pack,
+        View(view_entries(pack)),
+        environment,
+        backend,
+        options.no_network,
+        options.grace,
+        known_secrets(options),
+    )
+    grader = prepare_grader(pack, options, agent.name, listener)
+    return Prepared(pack, options, agent, kind, endpoint, sandbox, grader, PdfClient.from_environment())
+
+
+def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener | None) -> Grader:
+    # The reference writes no analysis, so a judge would only spend money to mark it down.
+    is_wanted = not options.no_judge and (agent != "reference" or names_a_judge(options))
+    endpoint = judge_endpoint(options) if is_wanted else None
+    no_judge = "There is no key for a judge, so the run is graded by its checks alone." if is_wanted else None
+    return Grader(
+        pack, endpoint, None if endpoint else no_judge, options.max_outage, known_secrets(options), listener
+    )
+
+
+def _kind(options: Options) -> AgentKind:
+    if options.agent_name not in AGENTS:
+        raise InputError(
+            f"--agent: there is no agent named {options.agent_name!r}. Use {' or '.join(AGENTS)}."
+        )
+    return AGENTS[options.agent_name]
+
+
+def _load(kind: AgentKind) -> Callable[[Pack, Options], Agent]:
+    module, _, name = kind.entry.partition(":")
+    make: Callable[[Pack, Options], Agent] = getattr(importlib.import_module(module), name)
+    return make

@@ -1,0 +1,108 @@
+"""What it takes to go on with a run, or to grade it again: its options, its pack and an operator's edit."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.agent import Agent
+from harness.claims.pack import Pack, bundled_packs, load_pack
+from harness.errors import InputError
+from harness.llm.endpoint import is_foreign
+from harness.options import Options, resolve_options
+from harness.plans.documents import PLAN
+from harness.plans.outline import InvalidDocument
+from harness.preflight import AGENTS
+from harness.runs.directory import RunDirectory
+from harness.runs.events import PlanAccepted
+from harness.runs.history import History
+from harness.runs.journal import Journal
+from harness.runs.run import Run, ending
+from harness.sandbox.sandbox import read_artifact
+
+# These make a run what it is. With one changed, its score would belong to no agent and model.
+_FIXED = ("agent_mode", "max_recovery_rounds", "provider", "model", "openai_api", "artifacts_root")
+_LIMITS = ("max_cost", "max_tokens", "max_time")
+
+
+def options_to_resume(history: History, flags: Mapping[str, object], agent: Agent | None) -> Options:
+    recorded, name, end = history.sitting.options, history.start.agent, ending(history)
+    if end and end.status == "paused":
+        recorded = recorded.model_copy(update={"stop_after": None})
+    options = recorded.updated({"api_key": resolve_options({}).api_key}).updated(flags)
+    for field in _FIXED:
+        if getattr(options, field) != getattr(recorded, field):
+            raise InputError(
+                f"--{field.replace('_', '-')} cannot change in mid-run. Start a new run for that."
+            )
+    if (agent.name if agent else options.agent_name) != name:
+        how = f"--agent {name}" if name in AGENTS else "resume_run(directory, agent=…) with that agent"
+        raise InputError(f"This run was started by the agent {name!r}. Resume it with {how}.")
+    return options
+
+
+def options_to_regrade(history: History, flags: Mapping[str, object]) -> Options:
+    """Today's options. The run's own provider and model serve where those name no other.
+
+    Its URL does not: a key must not go wherever an archive from elsewhere says.
+    """
+    options, recorded = resolve_options(flags), history.sitting.options
+    is_elsewhere = recorded.base_url and is_foreign(recorded.provider, recorded.base_url)
+    is_other = "provider" in options.model_fields_set and options.provider != recorded.provider
+    if is_other or (is_elsewhere and not options.base_url):
+        return options
+    return options.updated({"provider": recorded.provider, "model": options.model or recorded.model})
+
+
+def is_over(history: History, options: Options) -> bool:
+    """Whether the agent has nothing more to do. After a stop it has, if a limit is new."""
+    end, recorded = ending(history), history.sitting.options
+    if end and end.status == "stopped":
+        return all(getattr(options, limit) == getattr(recorded, limit) for limit in _LIMITS)
+    return end is not None and end.status in ("completed", "failed")
+
+
+def is_settled(run: Run, history: History, options: Options) -> bool:
+    judgement = run.evaluation and run.evaluation.judge
+    return (
+        is_over(history, options) and run.evaluation is not None and not (judgement and judgement.unfinished)
+    )
+
+
+def pack_of(history: History, given: Path | None) -> Pack:
+    """The run's pack: where it was, or under its id in `claims/`."""
+    claim_id = history.start.claim_id
+    places = (Path(history.sitting.pack), Path("claims", claim_id), bundled_packs() / claim_id)
+    path = given or next((place for place in places if place.is_dir()), None)
+    if path is None:
+        raise InputError(
+            f"{places[0]}: the run's pack is no longer there. Give its folder with --claim-path."
+        )
+    pack = load_pack(path)
+    if pack.claim_id != claim_id and pack.claim != history.start.claim:
+        raise InputError(
+            f"{path}: this is the claim {pack.claim_id}, and the run is of {claim_id}. Give that pack."
+        )
+    return pack
+
+
+def operators_edit(directory: RunDirectory, history: History) -> PlanAccepted | None:
+    """The plan as a person changed it during a pause."""
+    end, accepted = ending(history), history.last(PlanAccepted)
+    if end is None or end.status != "paused" or accepted is None:
+        return None
+    try:
+        markdown = read_artifact(directory.outputs, PLAN.name)
+        PLAN.parse(markdown)
+    except OSError as error:
+        fix = f"Copy it back from {directory.path / PLAN.name}."
+        raise InputError(f"{directory.outputs / PLAN.name}: {error.strerror}. {fix}") from None
+    except InvalidDocument as invalid:
+        raise InputError(f"{directory.outputs / PLAN.name}: {invalid} Then resume again.") from None
+    if markdown.splitlines() == accepted.markdown.splitlines():
+        return None
+    return PlanAccepted(round=accepted.round, markdown=markdown, by="operator")
+
+
+def record_edit(edit: PlanAccepted | None, directory: RunDirectory, journal: Journal) -> None:
+    if edit:
+        PLAN.save(directory, journal.append(edit).markdown)
+        journal.warn("An operator edited the plan, so the work is not the agent's alone.")

@@ -1,0 +1,131 @@
+"""Finds the environment that the agent's commands rest on: `--agent NAME:ENV`, or the base interpreter."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import Frozen
+
+_PROBE = """
+import json, platform, site, sys
+print(json.dumps({
+    "python": getattr(sys, "_base_executable", sys.executable), "version": platform.python_version(),
+    "base": sys.base_prefix, "packages": site.getsitepackages(), "imports": sys.path,
+}))
+"""
+_CONDA_PROGRAMS = ("conda", "mamba", "micromamba")
+
+
+class Environment(Frozen):
+    # ENV itself, if one was named.
+    prefix: Path | None = None
+    python: Path
+    version: str
+    base: Path
+    packages: tuple[Path, ...]
+    imports: tuple[Path, ...] = ()
+
+    @property
+    def is_conda(self) -> bool:
+        return self.prefix is not None and (self.prefix / "conda-meta").is_dir()
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.base, self.python, *self.packages, *self.imports, *filter(None, [self.prefix])]
+
+    @property
+    def programs(self) -> Path:
+        return (self.prefix or self.base) / "bin"
+
+    @property
+    def activation_scripts(self) -> list[Path]:
+        return sorted(self.prefix.glob("etc/conda/activate.d/*.sh")) if self.prefix else []
+
+    @property
+    def variables(self) -> dict[str, str]:
+        if self.prefix is None or not self.is_conda:
+            return {}
+        variables = {"CONDA_PREFIX": str(self.prefix), "CONDA_DEFAULT_ENV": self.prefix.name}
+        with suppress(OSError, ValueError, KeyError):  # set by `conda env config vars`, if ever
+            variables |= json.loads((self.prefix / "conda-meta" / "state").read_bytes())["env_vars"]
+        return variables
+
+
+def resolve_environment(name: str | None) -> Environment:
+    if name is None:
+        return _base_interpreter()
+    prefix = _find_prefix(name)
+    python = prefix / "bin" / "python"
+    if not os.path.lexists(python):
+        # A conda environment may hold programs alone.
+        return _base_interpreter().model_copy(update={"prefix": prefix})
+    try:
+        probe = subprocess.run([python, "-I", "-c", _PROBE], capture_output=True, check=True, timeout=120)
+        found = Environment.model_validate_json(probe.stdout.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+        raise InputError(f"{python}: it does not run. Repair the environment, or make it again.") from None
+    return found.model_copy(update={"prefix": prefix, "python": found.python.resolve()})
+
+
+def _base_interpreter() -> Environment:
+    # Outside a venv, the interpreter's packages are AutoMat's own, and those are not the agent's.
+    packages = site.getsitepackages([sys.base_prefix]) if sys.prefix != sys.base_prefix else []
+    return Environment(
+        python=Path(getattr(sys, "_base_executable", sys.executable)).resolve(),
+        version=".".join(map(str, sys.version_info[:3])),
+        base=Path(sys.base_prefix),
+        packages=tuple(map(Path, packages)),
+    )
+
+
+def _is_environment(path: Path) -> bool:
+    return os.path.isdir(path / "conda-meta") or os.path.isfile(path / "pyvenv.cfg")
+
+
+def _find_prefix(name: str) -> Path:
+    path = Path(name).expanduser()
+    if "/" not in name:
+        for known, prefix in conda_environments():
+            if known == name:
+                return prefix
+    if _is_environment(path):
+        return Path(os.path.abspath(path))
+    if "/" in name:
+        raise InputError(
+            f"{path}: it is not an environment, for it has no conda-meta/ or pyvenv.cfg. "
+            "Give the environment's top folder, or make one with `python3 -m venv`."
+        )
+    names = ", ".join(sorted({known for known, _ in conda_environments()})) or "none"
+    raise InputError(
+        f"--agent: there is no conda environment named {name!r} (found: {names}). "
+        f"Make it with `conda create -n {name} python`, or give an environment's path."
+    )
+
+
+def conda_environments() -> Iterator[tuple[str, Path]]:
+    """Names and prefixes. Conda takes seconds to start, so it is asked last."""
+    for prefix in _conda_prefixes():
+        if _is_environment(prefix):
+            yield ("base" if (prefix / "condabin").is_dir() else prefix.name), prefix
+
+
+def _conda_prefixes() -> Iterator[Path]:
+    folders = [os.environ.get(name, "") for name in ("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS")]
+    if root := os.environ.get("MAMBA_ROOT_PREFIX"):
+        folders.append(f"{root}/envs")
+    for folder in filter(None, ":".join(folders).split(":")):
+        yield from sorted(Path(folder).glob("*"))
+    with suppress(OSError):
+        yield from map(Path, filter(None, (Path.home() / ".conda/environments.txt").read_text().splitlines()))
+    programs = (os.environ.get("CONDA_EXE"), *map(shutil.which, _CONDA_PROGRAMS))
+    for program in dict.fromkeys(filter(None, programs)):
+        with suppress(OSError, subprocess.SubprocessError, ValueError, KeyError):
+            listing = subprocess.run([program, "env", "list", "--json"], capture_output=True, timeout=60)
+            yield from map(Path, json.loads(listing.stdout)["envs"])

@@ -1,0 +1,57 @@
+"""The versions and the platform that a run had: `environment.json`."""
+
+import platform
+from functools import cache
+from importlib import metadata
+
+from harness.files import Record
+from harness.runs.events import PackagesChanged
+from harness.runs.history import History
+from harness.sandbox.cores import available_cores
+from harness.sandbox.layer import distributions_in
+from harness.sandbox.sandbox import SandboxSpec
+
+_OURS = ("automat-repro", "anthropic", "openai", "google-genai", "docling-slim", "genai-prices")
+
+
+class Inventory(Record):
+    platform: str
+    host: str
+    cores: int
+    isolation: str
+    network: bool
+    harness_python: str
+    harness_packages: dict[str, str]
+    environment: str | None
+    python: str
+    # What the environment had, and what the agent installed over it.
+    environment_packages: dict[str, str]
+    installed_packages: dict[str, str]
+
+
+def take_inventory(spec: SandboxSpec, history: History) -> Inventory:
+    environment, installed, system = spec.environment, history.last(PackagesChanged), platform.uname()
+    folders = [folder.resolve() for folder in environment.packages]
+    return Inventory(
+        platform=f"{system.system} {system.release} {system.machine}",
+        host=system.node,
+        cores=available_cores(),
+        isolation=spec.backend.name,
+        network=not spec.offline,
+        harness_python=platform.python_version(),
+        harness_packages={name: version for name in _OURS if (version := _version(name))},
+        environment=environment.prefix and str(environment.prefix),
+        python=environment.version,
+        environment_packages={
+            name: version for folder in folders for name, version in distributions_in(folder).items()
+        },
+        installed_packages=installed.packages if installed else {},
+    )
+
+
+@cache
+def _version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None

@@ -1,0 +1,149 @@
+"""File operations that follow no link in any part of a path, even one that is swapped in meanwhile.
+
+Everything that we do in a folder which the agent can write goes through here.
+"""
+
+import errno
+import os
+import secrets
+import shutil
+import stat
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedReader
+from pathlib import Path
+from typing import BinaryIO
+
+MAX_DEPTH = 64
+
+
+@contextmanager
+def directory(path: Path, *, create: bool = False) -> Iterator[int]:
+    flags = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
+    descriptor = os.open("/", flags)
+    try:
+        for name in path.parts[1:]:
+            try:
+                inner = os.open(name, flags, dir_fd=descriptor)
+            except FileNotFoundError:
+                if not create:
+                    raise
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=descriptor)
+                inner = os.open(name, flags, dir_fd=descriptor)
+            descriptor, outer = inner, descriptor
+            os.close(outer)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def open_to_read(path: Path) -> BufferedReader:
+    return open(_open_regular(path, os.O_RDONLY), "rb")
+
+
+def open_to_write(path: Path) -> BinaryIO:
+    return open(_open_regular(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb")
+
+
+def _open_regular(path: Path, flags: int) -> int:
+    with directory(path.parent, create=bool(flags & os.O_CREAT)) as parent:
+        # Without O_NONBLOCK, opening a named pipe would wait for ever.
+        descriptor = os.open(path.name or ".", flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=parent)
+    mode = os.fstat(descriptor).st_mode
+    if not stat.S_ISREG(mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "It is a folder" if stat.S_ISDIR(mode) else "It is not a regular file")
+    return descriptor
+
+
+def status(path: Path) -> os.stat_result | None:
+    with suppress(OSError), directory(path.parent) as parent:
+        return os.stat(path.name or ".", dir_fd=parent, follow_symlinks=False)
+    return None
+
+
+def entries(path: Path) -> list[tuple[str, os.stat_result]]:
+    """A folder's content by name. A folder that cannot be read has none."""
+    found = []
+    with suppress(OSError), directory(path) as folder:
+        listing = os.open(".", os.O_RDONLY | os.O_DIRECTORY, dir_fd=folder)
+        try:
+            for name in sorted(os.listdir(listing)):
+                with suppress(FileNotFoundError):
+                    found.append((name, os.stat(name, dir_fd=folder, follow_symlinks=False)))
+        finally:
+            os.close(listing)
+    return found
+
+
+def walk(
+    root: Path, skip: Callable[[Path], bool] = lambda _: False, below: Path = Path()
+) -> Iterator[tuple[Path, os.stat_result]]:
+    """All that lies under `root`, by relative path, each folder before its content."""
+    for name, info in entries(root / below):
+        relative = below / name
+        if not skip(relative):
+            yield relative, info
+            if stat.S_ISDIR(info.st_mode) and len(relative.parts) < MAX_DEPTH:
+                yield from walk(root, skip, relative)
+
+
+def make_folder(path: Path) -> None:
+    """Makes a folder of ours. Anything else that has its name is renamed, not lost."""
+    info = status(path)
+    if info and not stat.S_ISDIR(info.st_mode):
+        rename(path, path.with_name(f"{path.name}.{secrets.token_hex(3)}"))
+    with directory(path, create=True):
+        pass
+
+
+def rename(source: Path, target: Path) -> None:
+    with directory(source.parent) as old, directory(target.parent, create=True) as new:
+        os.rename(source.name, target.name, src_dir_fd=old, dst_dir_fd=new)
+
+
+def unlink(path: Path) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError), directory(path.parent) as parent:
+        try:
+            os.unlink(path.name, dir_fd=parent)
+        except IsADirectoryError:
+            shutil.rmtree(path.name, dir_fd=parent)
+
+
+def copy(source: Path, info: os.stat_result, target: Path) -> None:
+    """Copies one entry with its mode and time. A link stays a link; a pipe or a socket holds nothing."""
+    if stat.S_ISDIR(info.st_mode):
+        make_folder(target)
+    elif stat.S_ISLNK(info.st_mode):
+        unlink(target)
+        with directory(source.parent) as old, directory(target.parent, create=True) as new:
+            os.symlink(os.readlink(source.name, dir_fd=old), target.name, dir_fd=new)
+    elif stat.S_ISREG(info.st_mode):
+        # By way of a draft, so that a kill leaves the last whole copy.
+        draft = target.with_name(".automat-copy.tmp")
+        unlink(draft)
+        with open_to_read(source) as reader, open_to_write(draft) as writer:
+            shutil.copyfileobj(reader, writer, 1024 * 1024)
+            writer.flush()
+            os.chmod(writer.fileno(), info.st_mode & 0o777 | 0o600)
+            os.utime(writer.fileno(), ns=(info.st_atime_ns, info.st_mtime_ns))
+        if (old_info := status(target)) and stat.S_ISDIR(old_info.st_mode):
+            unlink(target)
+        rename(draft, target)
+
+
+def copy_tree(source: Path, target: Path, skip: Callable[[Path], bool] = lambda _: False) -> None:
+    for relative, info in walk(source, skip):
+        copy(source / relative, info, target / relative)
+
+
+def unlock_tree(*roots: Path) -> None:
+    """Gives us back what the agent locked with chmod. `chmod -R` passes over links."""
+    subprocess.run(["chmod", "-R", "u+rwX", "--", *roots], stderr=subprocess.DEVNULL, check=False)
+
+
+def remove_tree(*roots: Path) -> None:
+    # Unlike shutil.rmtree, rm is not bound by Python's recursion limit.
+    subprocess.run(["rm", "-rf", "--", *roots], stderr=subprocess.DEVNULL, check=False)

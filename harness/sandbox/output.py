@@ -1,0 +1,69 @@
+"""Takes in a command's output in constant memory: its two ends for the model, the whole for a log."""
+
+import re
+from collections.abc import Callable
+from typing import BinaryIO
+
+from harness.files import MIB
+
+HEAD_BYTES = 8_000
+TAIL_BYTES = 12_000
+# A log holds the first LOG_LIMIT bytes and the last LOG_TAIL.
+LOG_LIMIT = 64 * MIB
+LOG_TAIL = MIB
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def decode(data: bytes | bytearray) -> str:
+    return _COLOURS.sub("", data.decode(errors="replace")).replace("\0", "\ufffd")
+
+
+class Capture:
+    def __init__(self, log_name: str, open_log: Callable[[], BinaryIO | None], *, always_log: bool) -> None:
+        self._log_name = log_name
+        self._open_log: Callable[[], BinaryIO | None] | None = open_log
+        self._log: BinaryIO | None = None
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._total = 0
+        if always_log:
+            self._start_log()
+
+    @property
+    def log(self) -> str | None:
+        return self._log_name if self._log else None
+
+    def write(self, data: bytes) -> None:
+        if self._total + len(data) > HEAD_BYTES + TAIL_BYTES:
+            self._start_log()
+        if self._log and self._total < LOG_LIMIT:
+            self._log.write(data[: LOG_LIMIT - self._total])
+            self._log.flush()
+        self._total += len(data)
+        self._head += data[: HEAD_BYTES - len(self._head)]
+        self._tail += data
+        del self._tail[:-LOG_TAIL]
+
+    def close(self) -> None:
+        if self._log:
+            with self._log:
+                beyond = self._total - LOG_LIMIT
+                if beyond > LOG_TAIL:
+                    self._log.write(f"\n[{beyond - LOG_TAIL:,} bytes left out: the log is capped]\n".encode())
+                if beyond > 0:
+                    self._log.write(self._tail[-beyond:])
+
+    def text(self) -> str:
+        left_out = self._total - HEAD_BYTES - TAIL_BYTES
+        if left_out <= 0:
+            return decode(self._tail)
+        where = f"; the whole is in {self._log_name}" if self._log else ""
+        return (
+            f"{decode(self._head)}\n[{left_out:,} bytes left out{where}]\n{decode(self._tail[-TAIL_BYTES:])}"
+        )
+
+    def _start_log(self) -> None:
+        if self._open_log:
+            self._log, self._open_log = self._open_log(), None
+            if self._log:
+                self._log.write(self._tail)

@@ -1,0 +1,117 @@
+"""What of this machine a command gets: folders and variables, each by an allow-list."""
+
+import os
+import site
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from harness.claims.pack import bundled_packs
+from harness.sandbox.boundary import Boundary, Grant
+
+_SYSTEM = """
+    /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix /gnu/store
+    /etc/resolv.conf /var/cache/fontconfig /var/lib/texmf
+""".split()  # noqa: SIM905
+# Readable to a run as root, or a usual place for a key.
+_SYSTEM_SECRETS = """
+    /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/sudoers /etc/environment
+    /etc/krb5.keytab /etc/munge /etc/ssh /etc/ssl/private
+""".split()  # noqa: SIM905
+_FILE_VARIABLES = """
+    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS
+    PIP_CERT PIP_CONFIG_FILE PIP_FIND_LINKS
+""".split()  # noqa: SIM905
+_VARIABLES = """
+    LANG LC_* TZ USER LOGNAME HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
+    PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_NO_INDEX PIP_TRUSTED_HOST PIP_PROXY PIP_DEFAULT_TIMEOUT PIP_RETRIES
+    UV_INDEX_URL UV_DEFAULT_INDEX LD_LIBRARY_PATH CUDA_HOME CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES
+    OMP_NUM_THREADS MKL_NUM_THREADS OPENBLAS_*
+""".split()  # noqa: SIM905
+_UNATTENDED = {
+    "DEBIAN_FRONTEND": "noninteractive",
+    "GIT_TERMINAL_PROMPT": "0",
+    "MPLBACKEND": "Agg",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "PAGER": "cat",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PYTHONUNBUFFERED": "1",
+    "TERM": "dumb",
+}
+
+
+def passed_variables(secrets: Sequence[str]) -> dict[str, str]:
+    allowed = (*_VARIABLES, *_FILE_VARIABLES)
+    passed = {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name.upper(), pattern) for pattern in allowed)
+        and not any(secret in value for secret in secrets)
+    }
+    return {"LANG": "C.UTF-8", **passed, **_UNATTENDED}
+
+
+def system_grants() -> list[Grant]:
+    return [Grant(Path(path), "read") for path in _SYSTEM if os.path.exists(path)]
+
+
+def machine_grants(readable: Iterable[Path], private: Iterable[Path]) -> list[Grant]:
+    """The system and `readable`, less `private` and all else that holds answers, runs or keys."""
+    named = (Path(path) for name in _FILE_VARIABLES for path in os.environ.get(name, "").split())
+    shown = [path for path in (*readable, *named) if path.is_absolute() and os.path.exists(path)]
+    system = system_grants()
+    # A home folder of /usr or /, as service accounts have, must not take the system with it.
+    needed = {Path("/"), *(grant.path.resolve() for grant in system)}
+    hidden = (path.resolve() for path in (*private, *_private_places()) if os.path.exists(path))
+    return [
+        *system,
+        *(Grant(path, "read") for path in shown if path.resolve() != Path("/")),
+        *(Grant(path, "hidden") for path in hidden if path not in needed),
+    ]
+
+
+def with_private_tmp(grants: list[Grant], source: Path) -> list[Grant]:
+    """Shows `source` as /tmp.
+
+    The way to each grant below /tmp is masked, so that no command can leave a link where the next
+    command's mount point will be made.
+    """
+    tmp, boundary = Path("/tmp").resolve(), Boundary(Path("/"), grants)
+    shown = [*(grant.path for grant in boundary.grants if grant.access != "hidden"), *boundary.links]
+    tops = {tmp / path.relative_to(tmp).parts[0] for path in shown if tmp in path.parents}
+    masks = [Grant(top, "hidden") for top in tops if not top.is_symlink()]
+    # What is hidden elsewhere in the machine's /tmp is out of sight already.
+    kept = [
+        grant
+        for grant in grants
+        if tmp not in grant.path.parents
+        or grant.access != "hidden"
+        or tops & {grant.path, *grant.path.parents}
+    ]
+    return [*masks, *kept, Grant(tmp, "write", source)]
+
+
+def neighbouring_packs(pack: Path) -> list[Path]:
+    """The packs beside this one, where they would otherwise be granted with the system."""
+    if not any(pack.is_relative_to(grant.path) for grant in system_grants()):
+        return []
+    packs = [view.parent for view in pack.parent.glob("*/[Aa]gent_[Vv]iew")]
+    return [pack.parent] if len(pack.parent.parts) > 3 or pack.parent.name == "claims" else packs
+
+
+def _private_places() -> list[Path]:
+    bundled = bundled_packs()
+    places = [Path.home(), Path(tempfile.gettempdir()), bundled, bundled.parent]
+    places += [Path.cwd() / name for name in ("claims", "artifacts", "automat_runs", ".git", ".env")]
+    caches = ("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "XDG_CACHE_HOME")
+    places += [Path(value) for name in caches if (value := os.environ.get(name))]
+    places += [Path(path) for path in _SYSTEM_SECRETS if os.access(path, os.R_OK)]
+    return places
+
+
+def own_packages() -> list[Path]:
+    """Where AutoMat itself is installed."""
+    return [Path(path) for path in site.getsitepackages([sys.prefix])]

@@ -1,0 +1,238 @@
+"""One run's sandbox, from its making to its removal."""
+
+import os
+import secrets
+import shlex
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.claims.pack import Pack
+from harness.errors import InfrastructureError
+from harness.files import MIB
+from harness.runs.events import PackagesChanged, SandboxOpened
+from harness.runs.journal import Journal
+from harness.sandbox import nofollow, policy
+from harness.sandbox.backends import Backend
+from harness.sandbox.boundary import Boundary, Grant
+from harness.sandbox.disk import require_room, unless_disk_full
+from harness.sandbox.environments import Environment
+from harness.sandbox.folders import Folders, temporary_folder
+from harness.sandbox.layer import Layer, lent_pip
+from harness.sandbox.output import Capture
+from harness.sandbox.shell import Shell
+from harness.sandbox.strays import Strays
+from harness.sandbox.view import View
+from harness.stop import Stop
+
+LOGS = ".logs"
+_REINSTALL_SECONDS = 1800
+# Between a model's tool calls, the search for strays takes at most this share of the time.
+_SAVING_SHARE = 0.05
+_QUICK_SAVE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class SandboxSpec:
+    pack: Pack
+    view: View
+    environment: Environment
+    backend: Backend
+    offline: bool = False
+    grace: float = 25
+    secrets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    # None after a time-out.
+    exit_code: int | None
+    # Stdout and stderr together. Long output is cut to its two ends.
+    output: str
+    seconds: float
+    log: str | None
+
+
+class Sandbox:
+    def __init__(
+        self, spec: SandboxSpec, folders: Folders, outputs: Path, journal: Journal, stop: Stop
+    ) -> None:
+        self.spec = spec
+        self.workdir = folders.workdir
+        self.outputs = outputs
+        self.scratch = folders.tmp
+        self.boundary = _boundary(spec, folders, outputs)
+        # The plan's parameters and what its Setup exported. Every command gets them.
+        self.variables: dict[str, str] = {}
+        # Whether a resumed run had to make its sandbox anew.
+        self.rebuilt = False
+        self._folders = folders
+        self._journal = journal
+        self._stop = stop
+        self._layer = Layer(folders.layer, spec.environment)
+        self._strays = Strays(folders.workdir, outputs, spec.view)
+        self._shell = Shell(
+            spec.backend.prefix(self.boundary, offline=spec.offline),
+            folders,
+            spec.environment,
+            self.boundary,
+            spec.secrets,
+        )
+        self._layer_seen = 0
+        self._next_save = 0.0
+
+    def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        variables: Mapping[str, str] | None = None,
+        log: str | None = None,
+    ) -> CommandResult:
+        """Runs bash in the work folder. With `log`, the output is kept under that name, however short."""
+        self._stop.check()
+        name = f"{log or f'bash_{secrets.token_hex(4)}'}.log"
+        capture = Capture(f"artifacts/{LOGS}/{name}", lambda: self._open_log(name), always_log=bool(log))
+        started = time.monotonic()
+        try:
+            with self._shell.start(command, {**self.variables, **(variables or {})}, capture.write) as tree:
+                exit_code = tree.wait(timeout, self._stop, self.spec.grace)
+        finally:
+            capture.close()
+            self._reopen_folders()
+        seconds = time.monotonic() - started
+        self._strays.mend_link()
+        if exit_code != 0 or "No space left on device" in capture.text():
+            require_room(self.outputs, self.workdir)
+        return CommandResult(exit_code, capture.text(), seconds, capture.log)
+
+    def save(self, *, if_due: bool = False) -> None:
+        """Puts in the run directory what a later sandbox would need: strays, and the list of packages."""
+        if (changed := self._layer.changed_at()) != self._layer_seen:
+            self._layer_seen = changed
+            if (installed := self._layer.installed()) != self.packages():
+                self._journal.append(PackagesChanged(packages=installed))
+        started = time.monotonic()
+        if not if_due or started >= self._next_save:
+            self._strays.save()
+            spent = time.monotonic() - started
+            self._next_save = started + (spent / _SAVING_SHARE if spent > _QUICK_SAVE_SECONDS else 0)
+
+    def packages(self) -> dict[str, str]:
+        recorded = self._journal.last(PackagesChanged)
+        return recorded.packages if recorded else {}
+
+    def read_artifact(self, name: str, limit: int = MIB) -> str:
+        return read_artifact(self.outputs, name, limit)
+
+    def write_artifact(self, name: str, text: str) -> None:
+        """Leaves `text` in a file of `artifacts/`. Anything else that was there is set aside."""
+        with suppress(OSError):
+            if self.read_artifact(name) == text:
+                return
+        self.set_aside(name)
+        with nofollow.open_to_write(self.outputs / name) as file:
+            file.write(text.encode())
+
+    def set_aside(self, name: str) -> None:
+        """Moves a file of `artifacts/` out of the way, and keeps it."""
+        if nofollow.status(self.outputs / name):
+            nofollow.make_folder(self.outputs / LOGS)
+            nofollow.rename(
+                self.outputs / name, self.outputs / LOGS / f"set_aside_{secrets.token_hex(3)}_{name}"
+            )
+
+    def _open_log(self, name: str) -> BinaryIO | None:
+        with unless_disk_full():
+            nofollow.make_folder(self.outputs / LOGS)
+            nofollow.unlink(self.outputs / LOGS / name)
+            return nofollow.open_to_write(self.outputs / LOGS / name)
+        return None
+
+    def _reopen_folders(self) -> None:
+        """A command that locked its own folders must not make the next one look like our failure."""
+        for folder in (self.outputs, *self._folders.writable):
+            try:
+                mode = folder.stat().st_mode
+            except FileNotFoundError:
+                raise InfrastructureError(f"{folder} was removed while the run was using it.") from None
+            if mode & 0o700 != 0o700:
+                folder.chmod(mode | 0o700)
+
+    def _build(self) -> None:
+        self.spec.view.place(self.workdir / "agent_view", may_link=self.spec.backend.confines)
+        (self.workdir / "artifacts").symlink_to(self.outputs)
+        self._layer.build()
+        self._strays.restore()
+        if packages := self.packages():
+            pins = shlex.join(f"{name}=={version}" for name, version in packages.items())
+            result = self.run(f"pip install --no-deps {pins}", timeout=_REINSTALL_SECONDS, log="reinstall")
+            if result.exit_code != 0:
+                self._journal.warn(f"The agent's packages could not be installed again: see {result.log}.")
+
+    def _close(self) -> None:
+        """If the strays cannot be saved, the folders stay, and a resume takes them up."""
+        if os.path.isdir(self.workdir):
+            nofollow.unlock_tree(self.workdir, self.outputs)
+            self._strays.mend_link()
+            self.save()
+        self._folders.remove()
+
+
+def read_artifact(outputs: Path, name: str, limit: int = MIB) -> str:
+    """A text file that the agent wrote, which may be a link within `outputs`. Raises OSError."""
+    data = Boundary(outputs, [Grant(outputs, "read")]).read_bytes(name, limit)
+    return data.decode("utf-8-sig", errors="replace")
+
+
+@contextmanager
+def open_sandbox(spec: SandboxSpec, outputs: Path, journal: Journal, stop: Stop) -> Iterator[Sandbox]:
+    outputs.mkdir(exist_ok=True)
+    earlier = journal.last(SandboxOpened)
+    folders, survived = _choose_folders(spec.pack.claim_id, outputs, earlier)
+    opened = journal.append(SandboxOpened(path=str(folders.workdir)))
+    try:
+        if not survived:
+            folders.make(outputs)
+        sandbox = Sandbox(spec, folders, outputs, journal, stop)
+        if not survived:
+            sandbox.rebuilt = earlier is not None
+            sandbox._build()
+        folders.mark_ready(opened.time)
+    except BaseException:
+        if not survived:
+            folders.remove()
+        raise
+    try:
+        yield sandbox
+    finally:
+        sandbox._close()
+
+
+def _choose_folders(claim_id: str, outputs: Path, earlier: SandboxOpened | None) -> tuple[Folders, bool]:
+    """The folders to use, and whether they stand ready. The old path is best: the model knows it."""
+    if earlier:
+        folders = Folders(Path(earlier.path))
+        if folders.belong_to(outputs):
+            if folders.are_from(earlier.time):
+                return folders, True
+            folders.remove()
+        if folders.workdir.parent == temporary_folder() and not folders.exist():
+            return folders, False
+    return Folders.named_for(claim_id), False
+
+
+def _boundary(spec: SandboxSpec, folders: Folders, outputs: Path) -> Boundary:
+    pack, environment, run = spec.pack, spec.environment, outputs.parent
+    private = [pack.root, *policy.neighbouring_packs(pack.root), run, run.parent, folders.workdir.parent]
+    private += [folder for folder in policy.own_packages() if folder not in environment.packages]
+    readable = [*environment.folders, *lent_pip(), *spec.view.large_sources(pack.agent_view.resolve())]
+    grants = policy.machine_grants(readable, private)
+    grants += [Grant(folder, "write") for folder in (*folders.writable, outputs)]
+    grants.append(Grant(folders.scripts, "read"))
+    if spec.backend.private_tmp:
+        grants = policy.with_private_tmp(grants, folders.tmp)
+    return Boundary(folders.workdir, grants)

@@ -1,0 +1,79 @@
+"""Mirrors what the agent leaves outside `artifacts/` into `outputs/strays/`, so that /tmp may be lost."""
+
+import os
+import stat
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from harness.sandbox import nofollow
+from harness.sandbox.disk import unless_disk_full
+from harness.sandbox.view import View
+
+STRAYS = "strays"
+
+
+class Strays:
+    def __init__(self, workdir: Path, outputs: Path, view: View) -> None:
+        self._workdir = workdir
+        self._outputs = outputs
+        self._mirror = outputs / STRAYS
+        self._view = view
+        self._mirrored: dict[Path, tuple[int, ...]] = {}
+        self._lock = threading.Lock()
+
+    def save(self) -> None:
+        with self._lock:
+            present = dict(self._find())
+            for relative in sorted(self._mirrored.keys() - present.keys(), reverse=True):
+                del self._mirrored[relative]
+                with unless_disk_full():
+                    nofollow.unlink(self._mirror / relative)
+            for relative, info in present.items():
+                if self._mirrored.get(relative) != _signature(info):
+                    # A step that is still running may take a file away as we read it.
+                    with unless_disk_full():
+                        nofollow.make_folder(self._mirror)
+                        nofollow.copy(self._workdir / relative, info, self._mirror / relative)
+                        self._mirrored[relative] = _signature(info)
+
+    def restore(self) -> None:
+        nofollow.copy_tree(self._mirror, self._workdir, _is_no_stray)
+        self._mirrored = {relative: _signature(info) for relative, info in self._find()}
+
+    def mend_link(self) -> None:
+        """Puts the `artifacts` link back if a command took it away, and keeps what stood in its place."""
+        link = self._workdir / "artifacts"
+        with self._lock:
+            with suppress(OSError):
+                if os.readlink(link) == str(self._outputs):
+                    return
+            with unless_disk_full():
+                info = nofollow.status(link)
+                if info and stat.S_ISDIR(info.st_mode):
+                    nofollow.copy_tree(link, self._outputs)
+                elif info:
+                    nofollow.rename(link, self._workdir / "artifacts.displaced")
+                nofollow.unlink(link)
+                link.symlink_to(self._outputs)
+
+    def _find(self) -> list[tuple[Path, os.stat_result]]:
+        return [
+            (relative, info)
+            for relative, info in nofollow.walk(self._workdir, _is_no_stray)
+            if not self._came_with_pack(relative, info)
+        ]
+
+    def _came_with_pack(self, relative: Path, info: os.stat_result) -> bool:
+        top, *rest = relative.parts
+        return top == "agent_view" and (not rest or self._view.is_untouched(Path(*rest), info))
+
+
+def _is_no_stray(relative: Path) -> bool:
+    return relative == Path("artifacts") or relative.name == "__pycache__"
+
+
+def _signature(info: os.stat_result) -> tuple[int, ...]:
+    if stat.S_ISDIR(info.st_mode):
+        return ()
+    return info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns

@@ -7,13 +7,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 if __name__ == "__main__":
-    import typer
+    from harness.cli import main
 
-    from harness.cli.pdf import serve
-    from harness.errors import AutomatError, InputError
-
-    try:
-        typer.run(serve)
-    except AutomatError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    sys.argv[1:1] = ["pdf", "serve"]
+    main()

@@ -46,8 +46,7 @@ class PdfClient:
     def render(self, data: bytes, page: int) -> bytes:
         """A PNG of one page. It needs no model, so it is always drawn here."""
         screen(data)
-        seconds = min(self._settings.timeout_seconds, _RENDER_SECONDS)
-        return _run_here(Job(action="render", page=page), data, seconds)
+        return _run_here(Job(action="render", page=page), data, _RENDER_SECONDS)
 
     def describe(self) -> str:
         if url := self._settings.url:

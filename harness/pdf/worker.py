@@ -90,6 +90,7 @@ class Worker:
         except BaseException:
             self.close()
             raise
+        self._log.truncate(0)
         if outcome.fault:
             raise outcome.fault.exception()
         return body
@@ -102,7 +103,6 @@ class Worker:
         self._resources.close()
 
     def _exchange(self, job: Job, data: bytes, deadline: float) -> tuple[Outcome, bytes]:
-        self._log.truncate(0)
         for piece in frame(job, data):
             rest = memoryview(piece)
             while rest:

@@ -136,4 +136,6 @@ def _put_accent(accent: Glyph, neighbours: Sequence[Glyph]) -> bool:
         return False
     letter = min(letters, key=distance)
     letter.text = unicodedata.normalize("NFC", letter.text.replace("ı", "i") + _ACCENTS[accent.text])
+    if neighbours.index(accent) < neighbours.index(letter):
+        letter.after_space = accent.after_space
     return True

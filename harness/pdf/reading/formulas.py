@@ -3,9 +3,9 @@
 An inline fraction is drawn like a superscript over a subscript, and only its bar tells them apart.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 
 from harness.pdf.reading.glyphs import Box, Glyph
 
@@ -14,21 +14,44 @@ _AXIS = 0.25  # a fraction's bar above the baseline
 _SCRIPT_SIZE = 0.7
 _WIDEST_PART = 25
 
+_WIDEST_OVERLINE = 20  # points
 _WITH_LIMITS = frozenset("∑∏")
 
 
-def flatten_formulas(glyphs: list[Glyph], rules: Callable[[], Sequence[Box]]) -> None:
-    """`rules` is slow, and only called where the glyphs look like a formula."""
+def flatten_formulas(glyphs: list[Glyph], rules: Sequence[Box]) -> None:
+    # From the end, so that a root inside a root is done first and the other indexes hold.
+    for index in reversed([i for i, glyph in enumerate(glyphs) if glyph.text == "√" and not glyph.turn]):
+        _bracket_root(glyphs, index, rules)
+    _flatten_stacks(glyphs, rules)
+    _put_overlines(glyphs, rules)
+
+
+def _flatten_stacks(glyphs: list[Glyph], rules: Sequence[Box]) -> None:
     index = 0
     while index < len(glyphs) - 1:
         glyph, following = glyphs[index], glyphs[index + 1]
-        if glyph.turn == 0 and glyph.text == "√":
-            _bracket_root(glyphs, index, rules())
-        elif glyph.turn == 0 and glyph.text in _WITH_LIMITS:
+        if glyph.text in _WITH_LIMITS and not glyph.turn:
             _move_limits(glyphs, index)
         elif following.left < glyph.right and _is_stacked(glyph, following):
-            index = _flatten_fraction(glyphs, index + 1, rules())
+            index = _flatten_fraction(glyphs, index + 1, rules)
         index += 1
+
+
+def _put_overlines(glyphs: Sequence[Glyph], rules: Sequence[Box]) -> None:
+    """The bar over a Miller index is its minus sign, and is often drawn as a rule."""
+    # It lies 0.78 of the font's size above the baseline, and the rule of a tight table 0.85.
+    short = [bar for bar in rules if bar.right - bar.left < _WIDEST_OVERLINE]
+    starts = {round(bar.left) + slip for bar in short for slip in (-1, 0, 1)}
+    for index, first in enumerate(glyphs if short else ()):
+        if round(first.left) not in starts or first.turn:
+            continue
+        for bar in short:
+            height = (first.baseline - (bar.top + bar.bottom) / 2) / first.size
+            if 0.68 < height < 0.83 and abs(bar.left - first.left) < 0.1 * first.size:
+                under = [glyph for glyph in glyphs[index : index + 3] if _spans(bar, glyph)]
+                fits = under and abs(under[-1].right - bar.right) < 0.1 * first.size
+                for glyph in under if fits and all(glyph.text.isdigit() for glyph in under) else ():
+                    glyph.text += "\N{COMBINING MACRON}"
 
 
 def _is_stacked(over: Glyph, under: Glyph) -> bool:
@@ -54,8 +77,8 @@ def _flatten_fraction(glyphs: list[Glyph], seam: int, rules: Sequence[Box]) -> i
         if above and below and neighbours and _fits(bar, above, below):
             glyphs[start:end] = flat = _in_line(above, below, bar, neighbours)
             for glyph in neighbours:
-                if glyph.left > bar.left:
-                    glyph.after_space = glyph.left - flat[-1].right > 0.15 * glyph.size
+                one, other = (flat[-1], glyph) if glyph.left > bar.left else (glyph, flat[0])
+                other.after_space = other.left - one.right > 0.15 * glyph.size
             # This fraction may end the numerator of another.
             return start + len(flat) - 2
     return seam - 1
@@ -84,8 +107,9 @@ def _fits(bar: Box, above: Sequence[Glyph], below: Sequence[Glyph]) -> bool:
 def _in_line(above: list[Glyph], below: list[Glyph], bar: Box, neighbours: Sequence[Glyph]) -> list[Glyph]:
     size = max(glyph.size for glyph in (*above, *below))
     axis = (bar.top + bar.bottom) / 2
+    level = axis + _AXIS * size
     displayed = any(
-        abs(other.size - size) < 0.1 * size and abs(other.baseline - axis - _AXIS * size) < 0.1 * size
+        abs(other.size - size) < 0.1 * size and (other.reach or abs(other.baseline - level) < 0.1 * size)
         for other in neighbours
     )
     growth = 1 if displayed else 1 / _SCRIPT_SIZE
@@ -122,26 +146,32 @@ def _spread(glyphs: Sequence[Glyph], left: float, right: float) -> None:
 
 def _bracket_root(glyphs: list[Glyph], index: int, rules: Sequence[Box]) -> None:
     sign = glyphs[index]
-    for bar in rules:
-        if abs(bar.left - sign.right) < 0.2 * sign.size and abs(bar.top - sign.baseline) < 2 * sign.size:
-            end = index + 1
-            while end < len(glyphs) and bar.left - 0.3 < glyphs[end].left < bar.right - 0.3:
-                if not 0 < glyphs[end].baseline - bar.top < 3 * sign.size:
-                    break
-                end += 1
-            if end == index + 1:
-                continue
-            first = glyphs[index + 1]
-            # A radical sign hangs from its bar, so its own origin says nothing about the line.
-            if not sign.reach:
-                sign.baseline = first.baseline
-            first.after_space = False
-            if end > index + 2:
-                sign.text += "("
-                glyphs.insert(
-                    end, replace(sign, text=")", left=bar.right, right=bar.right, after_space=False)
-                )
-            return
+    top = sign.baseline - sign.reach - 0.75 * sign.size if sign.reach else sign.baseline
+    near = (bar for bar in rules if abs(bar.left - sign.right) < 0.2 * sign.size)
+    bar = min(near, key=lambda bar: abs(bar.top - top), default=None)
+    if bar is None or abs(bar.top - top) > sign.size:
+        return
+
+    def is_under(glyph: Glyph) -> bool:
+        depth = glyph.baseline - bar.top
+        return bar.left - 0.3 < glyph.left < bar.right - 0.3 and 0 < depth < 1.3 * sign.size + 2 * sign.reach
+
+    radicand = list(takewhile(is_under, islice(glyphs, index + 1, None)))
+    end = index + 1 + len(radicand)
+    if not radicand:
+        return
+    # The sign hangs from its bar, so its own origin says nothing about the line.
+    sign.baseline = sign.baseline if sign.reach else max(radicand, key=lambda glyph: glyph.size).baseline
+    line = [sign, *radicand]
+    if len(radicand) > 1:
+        sign.text = "√("
+        _flatten_stacks(line, rules)
+    sign.reach = 0
+    sign.baseline = max(line[1:], key=lambda glyph: glyph.size).baseline
+    line[1].after_space = False
+    if len(radicand) > 1:
+        line.append(replace(sign, text=")", left=bar.right, right=bar.right, after_space=False))
+    glyphs[index:end] = line
 
 
 def _move_limits(glyphs: list[Glyph], index: int) -> None:

@@ -7,14 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from docling_core.types.doc import (
-    BoundingBox,
-    ContentLayer,
-    DocItemLabel,
-    DoclingDocument,
-    TableItem,
-    TextItem,
-)
+from docling_core.types.doc.base import BoundingBox
+from docling_core.types.doc.common.content_layer import ContentLayer
+from docling_core.types.doc.document import DoclingDocument
+from docling_core.types.doc.items.table.table import TableItem
+from docling_core.types.doc.items.text import TextItem
+from docling_core.types.doc.labels import DocItemLabel
 
 from harness.pdf.reading.columns import rows_of
 from harness.pdf.reading.glyphs import Box, Glyph

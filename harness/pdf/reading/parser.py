@@ -89,7 +89,7 @@ def _read_page(
     with closing(page):
         glyphs = normalise(read_glyphs(page))
         warnings = trust.flag(glyphs)
-        flatten_formulas(glyphs, cache(lambda: read_rules(page)))
+        flatten_formulas(glyphs, read_rules(page))
         mark_scripts(glyphs)
         normalise_scripts(glyphs)
         markdown = (write_layout if tier == "layout" else write_native)(pieces, glyphs)

@@ -49,6 +49,8 @@ def mark_scripts(glyphs: Sequence[Glyph]) -> None:
             run.script = bases[-1].script + _direction(run, bases[-1])
         elif base := _base_ahead(run, following):
             run.script = _direction(run, base)
+        elif index and _is_broken_off(run, runs[index - 1]):
+            _rejoin(run, runs[index - 1])
         bases.append(run)
     for run in runs:
         if run.script:
@@ -85,7 +87,7 @@ def _bases_of(run: _Run, chain: list[_Run]) -> list[_Run]:
             # After a space, small words are more often a caption than a script.
             if gap < _TOUCHING * base.size or continues or _is_exponent(run):
                 return chain[: depth + 1]
-        elif base is previous and not base.script and gap < _TOUCHING * base.size and _is_lifted(run, base):
+        elif base is previous and gap < _TOUCHING * base.size and _is_lifted(run, base):
             return chain
     return []
 
@@ -114,6 +116,22 @@ def _is_lifted(run: _Run, base: _Run) -> bool:
     lift = (base.baseline - run.baseline) / base.size
     full_size = _LARGEST < run.size / base.size < 1.05
     return full_size and 0.25 <= lift <= 0.6 and base.glyphs[-1].text.isalnum() and _is_exponent(run)
+
+
+def _is_broken_off(run: _Run, previous: _Run) -> bool:
+    """A word processor will break a line after the minus of an exponent."""
+    if not previous.script or previous.glyphs[-1].text not in "-−–" or not run.text[0].isdigit():
+        return False
+    on_next_line = run.left < previous.left and 1 < (run.baseline - previous.baseline) / run.size < 4
+    return on_next_line and abs(run.size - previous.size) < 0.02 * run.size
+
+
+def _rejoin(run: _Run, previous: _Run) -> None:
+    """The glyphs take no room at the end of the line above, where they could reach into the next column."""
+    run.script = previous.script
+    for glyph in run.glyphs:
+        glyph.left = glyph.right = previous.right
+        glyph.baseline, glyph.centre, glyph.after_space = previous.baseline, previous.glyphs[-1].centre, False
 
 
 def _is_exponent(run: _Run) -> bool:

@@ -12,10 +12,13 @@ UNKNOWN = "[?]"
 LOOK = "Look at the page as an image"
 
 # Publishers' symbol fonts put symbols in the slots of letters and digits: > is read as 4, and μ as m.
-_SYMBOL_FONT = re.compile(r"^Adv(?:P|Els|Math|Greek)|(?:Pi|PI)(?![a-z])|(?i:symbol|greek|dingbats|wingdings)")
+_SYMBOL_FONT = re.compile(
+    r"^Adv(?:P|Els|Math|Greek)|(?:Pi|PI)(?![a-z])|(?i:symbol(?!s)|greek|dingbats|wingdings)"
+)
 # These have their digits and punctuation in the usual slots.
-_WITH_TRUE_DIGITS = re.compile(r"(?i)^(?:open|standard)?symbol")
+_WITH_TRUE_DIGITS = re.compile(r"(?i)(?!adv).*symbol")
 _WORD = re.compile(r"[a-z]{4}")
+_SAME_IN_ALL_TEXT_FONTS = re.compile(r"[A-Za-z0-9.,;:()%/'-]")
 _BITMAP_PROSE = 50
 _EXAMPLES = 4
 
@@ -46,7 +49,7 @@ class Trust:
         return warnings
 
     def _is_prose(self, glyph: Glyph) -> bool:
-        return glyph.font in self._prose_fonts and glyph.text.isascii()
+        return glyph.font in self._prose_fonts and bool(_SAME_IN_ALL_TEXT_FONTS.fullmatch(glyph.text))
 
     def _symbol_fonts(self, glyphs: Sequence[Glyph]) -> set[str]:
         """Some publishers name text fonts like symbol fonts, but only a text font spells words."""
@@ -65,7 +68,12 @@ def _is_doubtful(glyph: Glyph, symbol_fonts: set[str]) -> bool:
         return True
     if glyph.font not in symbol_fonts or glyph.text > "\xff":
         return False
-    return glyph.text.isalpha() if _WITH_TRUE_DIGITS.match(glyph.font) else glyph.text.isalnum()
+    return glyph.text.isalpha() if _WITH_TRUE_DIGITS.match(glyph.font) else _may_pose(glyph.text)
+
+
+def _may_pose(text: str) -> bool:
+    """A symbol font has no use for ASCII, nor for the likes of ¼ and þ. Its ± and ° are what they seem."""
+    return text.isascii() or text.isalnum()
 
 
 def _is_printable(text: str) -> bool:

@@ -87,9 +87,7 @@ class Desk:
         key = cache_key(sha256, tier)
         if cached := await asyncio.to_thread(self._cache.get, key):
             return cached, "cache"
-        await self._checkers.run(
-            Job(action="count"), data, min(_CHECK_SECONDS, self._settings.timeout_seconds)
-        )
+        await self._checkers.run(Job(action="count"), data, _CHECK_SECONDS)
         paper = await self._parse(data, demand)
         # A step down for this one paper may be a passing shortage of GPU memory, so it is not kept.
         if paper.parser == Choice(tier=tier).parser:

@@ -19,7 +19,7 @@ from harness.pdf.worker import Worker
 _log = logging.getLogger(__name__)
 
 # Clients send their paper again after a restart, so a long parse need not hold up a stop.
-_GRACE_SECONDS = 5
+_GRACE_SECONDS = 3
 
 
 def serve(settings: ServiceSettings, spawn: Callable[[], Worker] = Worker) -> None:

@@ -1,0 +1,1 @@
+"""The PDF parser and service against their targets: `python -m benchmarks.pdf`."""

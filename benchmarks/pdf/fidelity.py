@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.pdf import typeset
 
 # Not the seeds of the tests, on which the parser was tuned.
-_SEEDS = range(200, 204)
+_SEEDS = range(300, 304)
 
 
 def measure(folder: Path, parsers: Mapping[str, Callable[[bytes], str]]) -> bool:

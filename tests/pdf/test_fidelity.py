@@ -32,7 +32,7 @@ def test_pdflatex_scripts_are_all_marked_and_no_look_alike_is(latex, read, tmp_p
 
 
 def test_libreoffice_scripts_symbols_and_columns_survive(read, tmp_path):
-    need(shutil.which("soffice"), "LibreOffice (apt-get install libreoffice-writer-nogui fonts-liberation)")
+    need(shutil.which("soffice"), "LibreOffice (apt-get install libreoffice-writer fonts-liberation)")
     cases = typeset.cases(seed=2)
     symbols = "3.6 \u212b, 63 \u00b5m, −5 eV, e\ufb03cient, 1020 cm⁻¹, H₂O"
     pages = read(typeset.office_specimen(tmp_path, cases, 2, extra=symbols))

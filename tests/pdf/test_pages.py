@@ -73,6 +73,13 @@ def test_an_exponent_that_a_line_break_cut_is_joined(read, rest, expected):
     assert read(pdf(content))[0].markdown == expected
 
 
+def test_a_subscript_that_a_line_break_cut_is_joined(read):
+    content = (
+        "BT 72 700 Td /F 10 Tf (in Ga) Tj /F 6 Tf -2 Ts (1-) Tj 0 -12 Td (x) Tj 0 Ts /F 10 Tf (Al) Tj ET"
+    )
+    assert read(pdf(content))[0].markdown == "in Ga_{1-x}\nAl"
+
+
 def test_a_symbol_font_that_poses_as_letters_is_marked(read):
     content = "BT 72 700 Td /F 10 Tf (heated to ) Tj /Pi 10 Tf (4) Tj /F 10 Tf (100 K) Tj ET"
     doubtful, sound = read(pdf(content, text("Prose in a font with a like name, 63 mm", font="Text")))

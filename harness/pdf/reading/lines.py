@@ -1,5 +1,7 @@
 """Spells the glyphs inside Docling's boxes as lines of text, with their scripts marked."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +15,7 @@ _WORD_GAP = 0.14
 _CELL_GAP = 0.95
 _PHRASE_GAP = 0.6
 
+_BOLD = re.compile(r"(?i)bold|bx|-medi$|\.b$")
 _MARGIN = Box(-1, -1, 1, 1)
 
 
@@ -91,7 +94,7 @@ def _follows(previous: Glyph, glyph: Glyph) -> bool:
 def _line(glyphs: Sequence[Glyph]) -> Line:
     body = [glyph for glyph in glyphs if not glyph.script] or list(glyphs)
     typical = sorted(body, key=lambda glyph: glyph.size)[len(body) // 2]
-    fonts = {glyph.font.lower() for glyph in body}
+    fonts = Counter(glyph.font for glyph in body)
     return Line(
         text=_spell(glyphs),
         left=min(glyph.left for glyph in glyphs),
@@ -99,7 +102,8 @@ def _line(glyphs: Sequence[Glyph]) -> Line:
         baseline=typical.baseline,
         size=typical.size,
         turn=typical.turn,
-        bold=all("bold" in font or "bx" in font or font.endswith(("-medi", ".b")) for font in fonts),
+        # Mathematics in a heading is not bold, so a majority is enough.
+        bold=sum(count for font, count in fonts.items() if _BOLD.search(font)) > 0.7 * len(body),
     )
 
 

@@ -47,10 +47,10 @@ def mark_scripts(glyphs: Sequence[Glyph]) -> None:
         following = runs[index + 1 : index + 3]
         if bases:
             run.script = bases[-1].script + _direction(run, bases[-1])
+        elif index and _is_broken_off(run, runs[index - 1], following):
+            _rejoin(run, runs[index - 1])
         elif base := _base_ahead(run, following):
             run.script = _direction(run, base)
-        elif index and _is_broken_off(run, runs[index - 1]):
-            _rejoin(run, runs[index - 1])
         bases.append(run)
     for run in runs:
         if run.script:
@@ -118,9 +118,12 @@ def _is_lifted(run: _Run, base: _Run) -> bool:
     return full_size and 0.25 <= lift <= 0.6 and base.glyphs[-1].text.isalnum() and _is_exponent(run)
 
 
-def _is_broken_off(run: _Run, previous: _Run) -> bool:
-    """A word processor will break a line after the minus of an exponent."""
-    if not previous.script or previous.glyphs[-1].text not in "-−–" or not run.text[0].isdigit():
+def _is_broken_off(run: _Run, previous: _Run, following: Sequence[_Run]) -> bool:
+    """A word processor will break a line after the minus in a script."""
+    if not previous.script or previous.glyphs[-1].text not in "-−–":
+        return False
+    # A superscript may rightly end in a minus, and the next line start with an isotope.
+    if previous.script == "^" and (not run.text[0].isdigit() or _base_ahead(run, following)):
         return False
     on_next_line = run.left < previous.left and 1 < (run.baseline - previous.baseline) / run.size < 4
     return on_next_line and abs(run.size - previous.size) < 0.02 * run.size

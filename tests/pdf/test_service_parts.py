@@ -20,24 +20,29 @@ SIZE = len(PAPER.model_dump_json())
 A, B, C = (cache_key(digit * 64, "native") for digit in "abc")
 
 
-def test_the_cache_drops_the_least_recently_used_paper(tmp_path):
-    cache = DiskCache(tmp_path, 2 * SIZE)
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "cache"
+
+
+def test_the_cache_drops_the_least_recently_used_paper(folder):
+    cache = DiskCache(folder, 2 * SIZE)
     cache.put(A, PAPER)
     cache.put(B, PAPER)
     cache.get(A)
     cache.put(C, PAPER)
     assert [cache.get(key) for key in (A, B, C)] == [PAPER, None, PAPER]
-    assert cache.size == sum(path.stat().st_size for path in tmp_path.iterdir()) == 2 * SIZE
+    assert cache.size == sum(path.stat().st_size for path in folder.iterdir()) == 2 * SIZE
 
 
-def test_a_smaller_limit_holds_after_a_restart_and_spares_other_files(tmp_path):
-    cache = DiskCache(tmp_path, 2 * SIZE)
+def test_a_smaller_limit_holds_after_a_restart_and_spares_other_files(folder):
+    cache = DiskCache(folder, 2 * SIZE)
     cache.put(A, PAPER)
     cache.put(B, PAPER)
-    os.utime(tmp_path / f"{B}.json", (1, 1))
-    (tmp_path / "results.json").write_text("x" * 5000)
-    DiskCache(tmp_path, SIZE)
-    assert {path.stem for path in tmp_path.iterdir()} == {A, "results"}
+    os.utime(folder / f"{B}.json", (1, 1))
+    (folder / "results.json").write_text("x" * 5000)
+    DiskCache(folder, SIZE)
+    assert {path.stem for path in folder.iterdir()} == {A, "results"}
 
 
 def test_one_tier_is_never_served_for_the_other(tmp_path):
@@ -46,8 +51,7 @@ def test_one_tier_is_never_served_for_the_other(tmp_path):
     assert cache.get(cache_key("a" * 64, "layout")) is None
 
 
-def test_a_damaged_entry_or_a_lost_folder_is_only_a_miss(tmp_path):
-    folder = tmp_path / "cache"
+def test_a_damaged_entry_or_a_lost_folder_is_only_a_miss(folder, tmp_path):
     cache = DiskCache(folder, 9 * SIZE)
     (folder / f"{A}.json").write_text('{"sha256": ')
     assert cache.get(A) is None

@@ -12,7 +12,7 @@ from harness.llm.model import Model
 from harness.llm.tools.bash import bash_tool
 from harness.llm.tools.pdf import pdf_tool
 from harness.llm.tools.read import read_tool
-from harness.llm.tools.search import glob_tool, grep_tool
+from harness.llm.tools.search import glob_tool, grep_tool, listing
 from harness.llm.tools.tool import Tool
 from harness.llm.tools.write import edit_tool, write_tool
 from harness.options import Options
@@ -34,8 +34,6 @@ from harness.runs.journal import Journal
 from harness.sandbox.cores import available_cores
 from harness.sandbox.sandbox import CommandResult, Sandbox
 from harness.stop import Stop
-
-_LISTED_FILES = 60
 
 
 class Agent(Protocol):
@@ -101,12 +99,10 @@ class Assignment:
     def briefing(self) -> dict[str, object]:
         """The values that the shared prompts need. None of them comes from the answer key."""
         spec = self.sandbox.spec
-        files = sorted(spec.view.files, key=lambda entry: len(entry.relative.parts))
-        view = sorted(f"{entry.relative} ({entry.size:,} bytes)" for entry in files[:_LISTED_FILES])
         return {
             "claim": self.claim,
             "questions": self.questions,
-            "view": view + ([f"and {len(files) - len(view):,} more"] if len(files) > len(view) else []),
+            "view": listing(self.sandbox.boundary, self.workdir / "agent_view"),
             "machine": {
                 "cores": available_cores(),
                 "python": spec.environment.version,

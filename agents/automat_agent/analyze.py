@@ -3,6 +3,7 @@
 from agents.automat_agent.talk import converse, until_valid
 from harness.agent import Assignment
 from harness.claims.checks import Conclusion
+from harness.llm.tools.search import listing
 from harness.plans.documents import ANALYSIS_REPORT
 from harness.runs.events import Diagnosed, Executed, PhaseFinished, PhaseStarted, PlanAccepted
 
@@ -28,6 +29,7 @@ def analyze(assignment: Assignment, *, hurried: bool = False) -> Conclusion:
             key,
             "analyze",
             cut_short=hurried,
+            artifacts=listing(assignment.sandbox.boundary, assignment.sandbox.outputs),
             plan=accepted.markdown,
             setup_report=setup and setup.markdown,
             execution=executed and executed.execution,

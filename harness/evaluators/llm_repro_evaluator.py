@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -15,7 +14,7 @@ from harness.llm.conversation import Brief, Conversation
 from harness.llm.endpoint import Endpoint
 from harness.llm.model import Model
 from harness.llm.tools.read import read_tool
-from harness.llm.tools.search import glob_tool, grep_tool
+from harness.llm.tools.search import glob_tool, grep_tool, listing
 from harness.llm.tools.tool import Arguments, Tool, ToolOutput
 from harness.prompts import Prompts
 from harness.runs.directory import RunDirectory
@@ -28,7 +27,6 @@ from harness.stop import Stop
 MAX_TURNS = 100
 MAX_SECONDS = 3 * 3600
 _PROMPTS = Prompts(__file__)
-_LISTED_FILES = 150
 
 
 class VerdictArguments(Arguments):
@@ -98,8 +96,8 @@ def _brief(case: Case) -> Brief:
     task = _PROMPTS.render(
         "judge",
         case=case,
-        run_files=_listing(boundary, case.directory.path),
-        pack_files=_listing(boundary, case.pack.root),
+        run_files=listing(boundary, case.directory.path),
+        pack_files=listing(boundary, case.pack.root),
     )
     tools: list[Tool[Any]] = [read_tool(boundary), glob_tool(boundary), grep_tool(boundary), submit]
     return Brief(
@@ -118,15 +116,3 @@ def _reach(case: Case) -> Boundary:
     # A pack in a download cache is made of links to its files.
     grants += [Grant(link, "read") for link in case.pack.root.rglob("*") if link.is_symlink()]
     return Boundary(run.path, grants, opaque=run.path)
-
-
-def _listing(boundary: Boundary, root: Path) -> list[str]:
-    """The shallowest files, since those matter most."""
-    files = [path for path in boundary.files(root, depth=3) if not path.name.startswith(".")]
-    files.sort(key=lambda path: len(path.parts))
-    listed = [
-        f"{path.relative_to(root)} ({info.st_size:,} bytes)"
-        for path in files[:_LISTED_FILES]
-        if (info := boundary.status(path))
-    ]
-    return [*listed, "and more"] if len(files) > _LISTED_FILES else listed

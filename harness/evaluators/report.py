@@ -71,6 +71,7 @@ def _loose(key: str) -> str:
 def _one_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
     fields: dict[str, object] = {}
     for key, value in pairs:
-        if fields.setdefault(key, value) != value:
+        if key in fields and fields[key] != value:
             raise ValueError(f"{key[:60]!r} is given twice")
+        fields[key] = value
     return fields

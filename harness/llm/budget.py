@@ -73,4 +73,5 @@ class Budget:
             left.append(
                 f"{max(0, limits.tokens - usage.tokens):,} tokens (each turn counts the whole history)"
             )
-        return f"Left for the rest of the run: {', '.join(left)}."
+        kept = f" A further {format_duration(self._reserve)} is kept for ANALYZE." if self._reserve else ""
+        return f"Left for the rest of the run: {', '.join(left)}.{kept}"

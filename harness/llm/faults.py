@@ -19,7 +19,7 @@ _OVERFLOW = re.compile(
 _NO_CREDIT = re.compile(
     r"credit balance|insufficient_quota|credits are depleted|billing|spending cap|usage limits"
 )
-_RATE_LIMIT = re.compile(r"rate_limit|retrydelay")
+_RATE_LIMIT = re.compile(r"rate_limit|retrydelay|perminute")
 _BAD_KEY = re.compile(r"api_key_invalid|api key not valid|invalid_api_key|authentication_error")
 _NO_IMAGES = re.compile(
     r"image input is not supported|not support (?:image|vision|multimodal)|not a multimodal model"

@@ -193,15 +193,16 @@ class _Engine:
 
     def _run_step(self, step: Step) -> None:
         log = self._announce(step)
-        watched, report_before = self._reuse.watched(self._standing), self._report_signature()
+        watched, report_before = self._reuse.watched(step, self._standing), self._report_signature()
         outcome = self._runner.run(step, log)
-        digests = {path: self._reuse.files.digest(path) for path in watched}
+        saw = self._reuse.rests_on(step)
+        digests = {path: self._reuse.files.digest(path) for path in watched.keys() - saw.keys()} | saw
         wrote_report = self._report_signature() != report_before and self._may_write_report(step)
         finished = self._finish(
             outcome,
             fingerprint=self._reuse.fingerprint(step, self._standing),
-            saw=self._reuse.rests_on(step) if outcome.ok else {},
-            changed={path: digest for path, digest in digests.items() if digest != watched[path]},
+            saw=saw if outcome.ok else {},
+            changed={path: digest for path, digest in digests.items() if digest != watched.get(path)},
             report=self._read_report() if wrote_report else None,
         )
         if outcome.ok:

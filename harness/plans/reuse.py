@@ -1,10 +1,11 @@
 """Decides which finished steps still stand, on resume, after a diagnosis and in a recovery round."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from harness.plans.plan import Plan, Step
 from harness.plans.step_files import REPORT_PATH, StepFiles, text_digest
-from harness.runs.events import StepFinished
+from harness.runs.events import StepFinished, StepStarted
 from harness.runs.history import History
 from harness.sandbox.sandbox import Sandbox
 
@@ -37,10 +38,10 @@ class Reuse:
         paths = {*self.files.declared(step.inputs + step.outputs), *self.files.mentioned(step)}
         return {path: self.files.digest(path) for path in sorted(paths - {REPORT_PATH})}
 
-    def watched(self, standing: Mapping[str, StepFinished]) -> Digests:
-        """The present state of all that finished steps rest on. A step's changes to it are recorded."""
+    def watched(self, step: Step, standing: Mapping[str, StepFinished]) -> Digests:
+        """The present state of all that this step and the finished ones rest on."""
         paths = {path for finished in list(standing.values()) for path in finished.saw}
-        return {path: self.files.digest(path) for path in paths}
+        return {path: self.files.digest(path) for path in paths} | self.rests_on(step)
 
     def standing(self, steps: Mapping[str, Step]) -> dict[str, StepFinished]:
         finishes = self._history.all(StepFinished)
@@ -63,9 +64,21 @@ class Reuse:
         now = self.files.digest(path)
         if now == finished.saw[path]:
             return True
+        if now is not None and path in finished.changed and self._cut_step_may_write(path):
+            return True
         # Later steps may add to a shared log or clear scratch files. Only a change by the model counts,
         # or a change to an input by a step that does not come after this one.
         if changer is None or changer.changed[path] != now:
             return False
         comes_after = step.id in self._ancestors.get(changer.outcome.id, ())
         return comes_after or path not in self.files.declared(step.inputs)
+
+    def _cut_step_may_write(self, path: str) -> bool:
+        """A step that was killed left no record of what it changed, such as a log that steps share."""
+        unfinished = Counter(started.step for started in self._history.all(StepStarted))
+        unfinished -= Counter(finished.outcome.id for finished in self._history.all(StepFinished))
+        return any(
+            path in self.rests_on(step) and path not in self.files.declared(step.inputs)
+            for step in self._plan.steps
+            if step.id in unfinished
+        )

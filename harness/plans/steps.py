@@ -77,10 +77,8 @@ class StepRunner:
     def _checked(self, check: str, outcome: StepOutcome) -> StepOutcome:
         # No pipefail here: `… | grep -q` closes its pipe early when it succeeds.
         result = self._sandbox.run(f"set -e; {check}", timeout=_CHECK_SECONDS)
-        if result.exit_code == 0:
-            return outcome
-        output = f"{outcome.output}\n[Check: {check}]\n{result.output}"
-        return self._failed(outcome.model_copy(update={"output": output}), "its Check did not pass")
+        outcome = outcome.model_copy(update={"check": check, "check_output": result.output})
+        return outcome if result.exit_code == 0 else self._failed(outcome, "its Check did not pass")
 
     def _failed(self, outcome: StepOutcome, reason: str) -> StepOutcome:
         require_room(self._sandbox.outputs, self._sandbox.workdir)

@@ -185,6 +185,9 @@ class StepOutcome(Frozen):
     reason: str | None = None
     log: str | None = None
     output: str = ""
+    # The Check, if it came to be run, and what it printed.
+    check: str | None = None
+    check_output: str = ""
 
     @property
     def ok(self) -> bool:

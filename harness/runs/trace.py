@@ -43,9 +43,10 @@ def _entries(event: e.Event) -> list[tuple[str, str]]:
             return [(f"prompt ({event.kind})", event.text)]
         case e.StepStarted():
             return [(headline(event), event.command)]
-        case e.StepFinished():
+        case e.StepFinished(outcome=outcome):
+            check = [("its Check", f"{outcome.check}\n{outcome.check_output}")] if outcome.check else []
             report = [("report.json after this step", event.report)] if event.report else []
-            return [(headline(event), event.outcome.output), *report]
+            return [(headline(event), outcome.output), *check, *report]
         case e.PlanAccepted():
             return [(headline(event), event.markdown)]
         case e.Diagnosed():

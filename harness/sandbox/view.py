@@ -16,7 +16,6 @@ _FICLONE = 0x40049409
 class View:
     def __init__(self, entries: list[ViewEntry]) -> None:
         self._entries = {entry.relative: entry for entry in entries}
-        self.files = [entry for entry in entries if entry.size is not None]
         self.large: set[Path] = set()
         total = 0
         for entry in sorted(entries, key=lambda entry: entry.size or 0):

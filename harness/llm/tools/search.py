@@ -16,6 +16,7 @@ from harness.sandbox.boundary import Boundary
 from harness.sandbox.patterns import matching_files
 
 _MAX_RESULTS = 300
+_LISTED_FILES = 80
 _MAX_SECONDS = 60
 _AROUND_A_MATCH = 200
 
@@ -32,10 +33,22 @@ class GrepArguments(Arguments):
     ignore_case: bool = False
 
 
+def listing(boundary: Boundary, root: Path) -> list[str]:
+    """A folder's files for a prompt. The shallowest come first, since those matter most."""
+    files = [path.relative_to(root) for path in boundary.files(root, depth=4)]
+    files = sorted((path for path in files if "/." not in f"/{path}"), key=lambda path: len(path.parts))
+    listed = [f"{path} ({_size(boundary, root / path)})" for path in files[:_LISTED_FILES]]
+    return listed + ([f"and {len(files) - len(listed):,} more"] if len(files) > len(listed) else [])
+
+
+def _size(boundary: Boundary, path: Path) -> str:
+    info = boundary.status(path)
+    return f"{info.st_size if info else 0:,} bytes"
+
+
 def glob_tool(boundary: Boundary) -> Tool[GlobArguments]:
     def sized(path: Path) -> str:
-        info = boundary.status(path)
-        return f"{one_line(path)} ({info.st_size if info else 0:,} bytes)"
+        return f"{one_line(path)} ({_size(boundary, path)})"
 
     def run(arguments: GlobArguments) -> ToolOutput:
         return _listed(map(sized, _files(boundary, arguments.path, arguments.pattern)), "No file matches.")

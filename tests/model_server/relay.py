@@ -67,7 +67,8 @@ class Relay(ModelServer):
                 return _plain(waiting.text)
         refusal = f" The last one that was refused: {self.refused[-1]}" if self.refused else ""
         return _plain(
-            f"No request came within {seconds:g} s. Run `next` to go on waiting.{refusal}\n", NOTHING_WAITS
+            f"No request came within {seconds:g} s. Steps may be running, or the run is over.{refusal}\n",
+            NOTHING_WAITS,
         )
 
     def _deliver(self, body: bytes) -> Answer:

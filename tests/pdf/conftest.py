@@ -5,7 +5,7 @@ import pytest
 from harness.pdf.document import ParsedPdf
 from harness.pdf.messages import Job
 from harness.pdf.worker import Worker
-from tests.pdf.serving import ROOT
+from tests.scenes import ROOT
 
 
 @pytest.fixture(autouse=True)

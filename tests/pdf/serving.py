@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +11,7 @@ from pathlib import Path
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-ROOT = Path(__file__).parents[2]
 REAL = (sys.executable, str(ROOT / "scripts" / "pdf_parse_service.py"))
-
-
-def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return result
 
 
 def is_running(pid):
@@ -61,7 +51,7 @@ def serving(program, folder, **variables):
         return re.search(r"Serving \S+ at (\S+)\n", log.read_text())
 
     try:
-        url = until(address)[1]
+        url = eventually(address)[1]
         with httpx2.Client(base_url=url, timeout=120, trust_env=False) as http:
             yield Service(process, url, log, http)
     finally:

@@ -19,8 +19,9 @@ from harness.pdf.document import BadPdf, ParseFailed, ParserUnavailable, TooLarg
 from harness.pdf.settings import ClientSettings, ServiceSettings
 from harness.pdf.worker import Worker
 from tests.pdf.drawn import LOCK, paper, pdf, text
-from tests.pdf.serving import ROOT, serving, until
+from tests.pdf.serving import serving
 from tests.pdf.stand_in import PROGRAM
+from tests.scenes import ROOT, eventually
 
 TOKEN = "made-up-token"
 
@@ -132,7 +133,7 @@ def test_a_client_waits_through_a_restart_and_the_cache_survives_it(tmp_path):
         before = first.post(paper()).json()
         remote = PdfClient(ClientSettings(url=first.url, timeout_seconds=90))
         parsed = background.submit(remote.parse, held)
-        until(lambda: first.metric("pdf_waiting_requests") == 1)
+        eventually(lambda: first.metric("pdf_waiting_requests") == 1)
         first.process.kill()
         first.process.wait()
         (tmp_path / "go").touch()

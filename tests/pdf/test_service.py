@@ -13,8 +13,9 @@ import pytest
 from harness.files import MIB
 from harness.pdf.document import MAX_BYTES, MAX_PAGES
 from tests.pdf.drawn import LOCK, paper, pdf
-from tests.pdf.serving import is_running, serving, until
+from tests.pdf.serving import is_running, serving
 from tests.pdf.stand_in import PROGRAM
+from tests.scenes import eventually
 
 TOKEN = "made-up-token"
 
@@ -103,7 +104,7 @@ def test_requests_for_one_paper_share_one_parse_and_later_ones_the_cache(service
     with ThreadPoolExecutor(20) as clients:
         replies = [clients.submit(service.post, data) for _ in range(20)]
         try:
-            until(lambda: service.metric("pdf_waiting_requests") == 20)
+            eventually(lambda: service.metric("pdf_waiting_requests") == 20)
         finally:
             (tmp_path / "go").touch()
     assert {reply.result().status_code for reply in replies} == {200}
@@ -117,7 +118,7 @@ def test_a_full_queue_turns_away_new_papers_but_still_serves_cached_and_bad_ones
     with ThreadPoolExecutor(2) as clients:
         held = [clients.submit(service.post, paper(f"wait {tmp_path}/go", pages)) for pages in (1, 2)]
         try:
-            until(lambda: service.http.get("/health").json()["queued"] == 1)
+            eventually(lambda: service.http.get("/health").json()["queued"] == 1)
             busy = service.post(paper("one too many"))
             assert busy.status_code == 503 and int(busy.headers["Retry-After"]) > 0
             assert service.post(paper("known")).status_code == 200
@@ -140,7 +141,7 @@ def test_workers_stay_warm_and_are_recycled_when_they_grow(service):
 def test_a_worker_that_dies_idle_costs_no_request(service):
     pid = worker_of(service.post(paper("idle 1")))
     os.kill(pid, signal.SIGKILL)
-    until(lambda: service.http.get("/health").json()["workers"] == 0)
+    eventually(lambda: service.http.get("/health").json()["workers"] == 0)
     assert service.post(paper("idle 2")).status_code == 200
 
 
@@ -154,7 +155,7 @@ def test_a_worker_that_hangs_costs_one_request_and_not_the_one_behind_it(tmp_pat
     pid = tmp_path / "pid"
     with serving(PROGRAM, tmp_path, timeout_seconds=2) as service, ThreadPoolExecutor(1) as client:
         hung = client.submit(service.post, paper(f"hang {pid}"))
-        until(lambda: pid.exists() and pid.read_text())
+        eventually(lambda: pid.exists() and pid.read_text())
         assert service.post(paper("behind it")).status_code == 200
         assert "stopped after 2 s" in hung.result().json()["detail"]
         assert not is_running(int(pid.read_text()))
@@ -164,17 +165,17 @@ def test_a_stop_does_not_wait_for_a_long_parse(tmp_path):
     pid = tmp_path / "pid"
     with serving(PROGRAM, tmp_path) as service, ThreadPoolExecutor(1) as client:
         client.submit(service.post, paper(f"hang {pid}"))
-        until(lambda: pid.exists() and pid.read_text())
+        eventually(lambda: pid.exists() and pid.read_text())
         service.process.terminate()
         assert service.process.wait(timeout=60) == -signal.SIGTERM
-    until(lambda: not is_running(int(pid.read_text())), 20)
+    eventually(lambda: not is_running(int(pid.read_text())), 20)
 
 
 def test_two_workers_parse_at_once_and_none_outlives_the_service(tmp_path):
     pid = tmp_path / "pid"
     with serving(PROGRAM, tmp_path, concurrency=2) as service, ThreadPoolExecutor(1) as client:
         client.submit(service.post, paper(f"hang {pid}"))
-        until(lambda: pid.exists() and pid.read_text())
+        eventually(lambda: pid.exists() and pid.read_text())
         other = worker_of(service.post(paper()))
         service.process.kill()
-    until(lambda: not is_running(other) and not is_running(int(pid.read_text())), 20)
+    eventually(lambda: not is_running(other) and not is_running(int(pid.read_text())), 20)

@@ -13,8 +13,9 @@ from harness.pdf.document import ParsedPdf, ParseFailed, ParserUnavailable
 from harness.pdf.messages import Job
 from harness.pdf.worker import Worker
 from tests.pdf.drawn import paper
-from tests.pdf.serving import ROOT, is_running, until
+from tests.pdf.serving import is_running
 from tests.pdf.stand_in import PROGRAM
+from tests.scenes import ROOT, eventually
 
 PARSE = Job(action="parse")
 
@@ -24,7 +25,7 @@ def report_of(worker):
 
 
 def pid_in(file):
-    return int(until(lambda: file.exists() and file.read_text()))
+    return int(eventually(lambda: file.exists() and file.read_text()))
 
 
 def test_a_worker_sees_none_of_our_keys(monkeypatch):
@@ -105,7 +106,7 @@ def test_a_hanging_worker_dies_with_a_parent_that_is_killed(tmp_path):
             pid = pid_in(tmp_path / "pid")
         finally:
             parent.kill()
-    until(lambda: not is_running(pid), 20)
+    eventually(lambda: not is_running(pid), 20)
 
 
 def test_a_worker_outlives_the_thread_that_started_it():

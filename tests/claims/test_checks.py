@@ -1,0 +1,153 @@
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.claims.checks import load_checks
+from harness.claims.numbers import parse_number
+from harness.claims.units import convert
+from harness.errors import InputError
+
+
+def load(text):
+    Path("checks.yaml").write_text(text)
+    return load_checks(Path("checks.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "tolerance"),
+    [
+        ("value: 3.540", "0.0005"),
+        ("value: 45", "0.5"),
+        ("value: 1e-5", "5e-6"),
+        ("value: 1.50e3", "5"),
+        ("value: −4, abs_tol: 1e-5", "1e-5"),
+        ("value: -200, rel_tol: 0.01", "2"),
+        ("value: 200, rel_tol: 1%", "2"),
+        ("value: 2, abs_tol: 0", "0"),
+    ],
+)
+def test_the_tolerance_comes_from_the_number_as_written(fields, tolerance):
+    (check,) = load(f"- {{name: x, {fields}}}")
+    assert check.tolerance(check.value) == Decimal(tolerance)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "not a list"),
+        ("name: x", "not a list"),
+        ("- x", "not a set of fields"),
+        ("- value: 1", "name: Field required"),
+        ("- name: x", "exactly one"),
+        ("- {name: x, value: 1, conclusion: refuted}", "exactly one"),
+        ("- {name: x, conclusion: maybe}", "'supported'"),
+        ("- name: x\n  value: 3,54", "comma"),
+        ("- {name: x, value: 45 eV}", "under `unit`"),
+        ("- {name: x, value: .nan}", "not a number"),
+        ("- {name: x, value: 1, tol: 1}", "`tol` is not a field"),
+        ("- {name: x, value: 1, abs_tol: -1}", "greater than or equal"),
+        ("- {name: x, value: 1, abs_tol: 1, rel_tol: 1}", "not both"),
+        ("- {name: x, value: 1}\n- {name: X, value: 2}", "two checks"),
+        ("- name: x\n  value: 1\n  value: 2", "line 3: `value` is given twice"),
+        ("- name: x\n\tvalue: 1", "line 2"),
+        ("[" * 5000, "nests deeper"),
+    ],
+    ids=range(17),
+)
+def test_a_broken_key_is_refused_with_its_cause(text, cause):
+    with pytest.raises(InputError, match=r"^checks\.yaml") as raised:
+        load(text)
+    assert cause in str(raised.value)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "- ",
+                "name: ",
+                "value: ",
+                "x",
+                "1",
+                "\n",
+                "  ",
+                "[",
+                "]",
+                "{",
+                "}",
+                "&a ",
+                "*a",
+                ":",
+                "'",
+                "? ",
+                "\x07",
+            ]
+        )
+    )
+)
+def test_any_text_gives_checks_or_an_input_error(pieces):
+    with suppress(InputError):
+        assert all(check.name for check in load("".join(pieces)))
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_every_float_is_read_back_exactly(number):
+    assert float(parse_number(repr(number))) == number
+
+
+@pytest.mark.parametrize("text", ["1.5e-3", "1.5D-3", "1.5×10⁻³", "1.5 x 10^-3", "+.0015", "1.5*10^{−3}"])
+def test_numbers_are_read_as_papers_write_them(text):
+    assert parse_number(text) == Decimal("0.0015")
+
+
+@pytest.mark.parametrize(
+    ("unit", "target", "factor"),
+    [
+        ("J/m^2", "mJ/m2", 1000),
+        ("eV/Å²", "J m-2", 16.02176634),
+        ("eV/A^3", "GPa", 160.2176634),
+        ("meV/atom", "eV/atom", 0.001),
+        ("eV per atom", "eV", 1),
+        ("Ha", "eV", 27.211386246),
+        ("Ry", "Ha", 0.5),
+        ("kJ/mol", "eV", 0.010364269656),
+        ("kcal/mol", "kJ mol⁻¹", 4.184),
+        ("A", "nm", 0.1),
+        ("bohr", "Å", 0.529177211),
+        ("Ang**3/atom", "Å3/atom", 1),
+        ("kbar", "gpa", 0.1),
+        ("%", "", 0.01),
+        ("kB", "eV/K", 8.617333262e-5),
+        ("W/(m K)", "W/m·K", 1),
+        ("1/cm", "m^-1", 100),
+        ("°C", "K", 274.15),
+    ],
+)
+def test_the_fields_units_convert(unit, target, factor):
+    assert float(convert(Decimal(1), unit, target)) == pytest.approx(factor, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("unit", "target"),
+    [("eV", "Å"), ("eV/cell", "eV/atom"), ("eV", ""), ("blorp", "eV"), ("9**9**9", "eV"), ("1000 eV", "eV")],
+)
+def test_a_wrong_or_unknown_unit_does_not_convert(unit, target):
+    with pytest.raises(ValueError):
+        convert(Decimal(1), unit, target)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["eV", "m", "/", "^", "2", "-", "(", ")", " ", "%", "°C", "atom", "*", "nan", "_", "dB"]
+        ),
+        max_size=8,
+    )
+)
+def test_any_unit_converts_or_is_refused(pieces):
+    with suppress(ValueError):
+        assert convert(Decimal(1), "".join(pieces), "eV") > 0

@@ -1,0 +1,82 @@
+import os
+import socket
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness import run_claim
+from tests.model_server import ModelServer
+from tests.scenes import by_phase, make_pack, through
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_OURS = (
+    "AUTOMAT_",
+    "ANTHROPIC_",
+    "OPENAI_",
+    "GOOGLE_",
+    "GEMINI_",
+    "KIMI_",
+    "MOONSHOT_",
+    "CLAUDE",
+    "CODEX_",
+    "SLURM_",
+)
+
+
+@pytest.fixture(autouse=True)
+def no_keys_and_no_internet(monkeypatch, tmp_path):
+    """No test sees the developer's keys or settings, or reaches beyond this machine by itself."""
+    for name in list(os.environ):
+        if name.startswith(_OURS) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.chdir(tmp_path)
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *args, **kwargs):
+        if host not in ("127.0.0.1", "localhost", "::1", None):
+            pytest.fail(f"a test tried to reach {host}")
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+
+
+@pytest.fixture
+def pack(tmp_path):
+    return make_pack(tmp_path / "packs" / "squares")
+
+
+@pytest.fixture
+def server():
+    with ModelServer([]) as running:
+        yield running
+    assert not running.refused
+
+
+@pytest.fixture
+def attempt(pack, server):
+    """Runs the phased agent on a scripted model, with no judge unless the options ask for one."""
+
+    def attempt(options=None, **phases):
+        server.script = by_phase(**phases)
+        return run_claim(pack, **through(server, **{"no_judge": True, **(options or {})}))
+
+    return attempt
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("harness.llm.model._BACKOFF", lambda _: 0.01)
+
+
+@pytest.fixture(scope="session")
+def science():
+    """An ENV with NumPy and SciPy, so that no pack's Setup needs the network. Ours has them for this."""
+    return sys.prefix

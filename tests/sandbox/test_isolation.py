@@ -1,0 +1,34 @@
+import pytest
+
+from harness import InputError, run_claim
+from harness.sandbox.backends import Bubblewrap, Landlock
+from harness.sandbox.isolation import BACKENDS, choose_backend, why_not
+from tests.needs import need
+
+
+def block(monkeypatch, *kinds):
+    for kind in kinds:
+        monkeypatch.setattr(
+            kind, "prefix", lambda *_, **__: ["/bin/sh", "-c", "echo not allowed >&2; exit 1"]
+        )
+
+
+def test_auto_steps_down_to_landlock_where_bubblewrap_is_not_allowed(monkeypatch):
+    need(why_not(BACKENDS["landlock"]) is None, "landlock isolation")
+    block(monkeypatch, Bubblewrap)
+    assert choose_backend("auto", offline=False, must_confine=True).name == "landlock"
+    with pytest.raises(InputError, match="--isolation bwrap"):
+        choose_backend("bwrap", offline=False, must_confine=True)
+
+
+def test_with_no_isolation_a_model_is_refused_and_the_reference_only_warns(monkeypatch, pack):
+    block(monkeypatch, Bubblewrap, Landlock)
+    with pytest.raises(InputError, match="--isolation none"):
+        run_claim(pack, api_key="k")
+    results = run_claim(pack, agent="reference").results
+    assert results.success and results.isolation == "none" and "no isolation" in results.warnings[0]
+
+
+def test_no_network_is_refused_where_nothing_enforces_it():
+    with pytest.raises(InputError, match="--no-network"):
+        choose_backend("none", offline=True, must_confine=False)

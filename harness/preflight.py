@@ -17,6 +17,7 @@ from harness.runs.journal import Listener
 from harness.sandbox.environments import resolve_environment
 from harness.sandbox.folders import temporary_folder
 from harness.sandbox.isolation import choose_backend
+from harness.sandbox.needs import missing_needs
 from harness.sandbox.sandbox import SandboxSpec
 from harness.sandbox.view import View
 
@@ -89,6 +90,12 @@ def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listene
         options.grace,
         known_secrets(options),
     )
+    if missing := missing_needs(sandbox):
+        fix = f"Run `{pack.needs.install}`" if pack.needs.install else "Install it"
+        raise InputError(
+            f"{pack.root}: this claim needs {', '.join(missing)}, which the sandbox would not have. "
+            f"{fix}, or name an environment that has it with --agent {agent.name}:ENV."
+        )
     grader = prepare_grader(pack, options, agent.name, listener)
     return Prepared(pack, options, agent, kind, endpoint, sandbox, grader, PdfClient.from_environment())
 
@@ -98,9 +105,7 @@ def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener 
     is_wanted = not options.no_judge and (agent != "reference" or names_a_judge(options))
     endpoint = judge_endpoint(options) if is_wanted else None
     no_judge = "There is no key for a judge, so the run is graded by its checks alone." if is_wanted else None
-    return Grader(
-        pack, endpoint, None if endpoint else no_judge, options.max_outage, known_secrets(options), listener
-    )
+    return Grader(pack, endpoint, None if endpoint else no_judge, options, listener)
 
 
 def _kind(options: Options) -> AgentKind:

@@ -1,5 +1,7 @@
 """Reads `checks.yaml`, a pack's answer key."""
 
+import math
+import statistics
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,7 +17,14 @@ from harness.options import AnyCase
 Conclusion = Literal["supported", "refuted", "inconclusive"]
 
 
+_ENDLESS = Decimal("Infinity")
+
+
 def _number(value: object) -> object:
+    if isinstance(value, list):
+        if not value or not all(isinstance(item, str) for item in value):
+            raise ValueError("a list must be flat, and not empty. For arrays, use `script`")
+        return tuple(map(parse_number, value))
     return parse_number(value) if isinstance(value, str) else value
 
 
@@ -28,10 +37,16 @@ def _fraction(value: object) -> object:
 Number = Annotated[Decimal, BeforeValidator(_number)]
 
 
+_KINDS = (("value",), ("min", "max"), ("runs",), ("text",), ("order",), ("script",), ("conclusion",))
+
+
 class Question(Frozen):
     name: str
     question: str
     unit: str | None
+    form: Literal["number", "list of numbers", "text", "list", "files"] = "number"
+    # Whether the answer may be read off a figure or a given output, and not computed by a step.
+    may_be_read: bool = False
 
 
 class Check(Frozen):
@@ -39,23 +54,46 @@ class Check(Frozen):
 
     name: str = Field(min_length=1)
     question: str = ""
-    held_out: bool = False
-    conclusion: Annotated[Conclusion | None, AnyCase] = None
-    value: Number | None = None
     unit: str | None = None
+    held_out: bool = False
+    source: Annotated[Literal["computed", "read"], AnyCase] = "computed"
+    # False where the answer is rightly an input, so that following it is no sign of copying.
+    probe: bool = True
+
+    value: Annotated[Decimal | tuple[Decimal, ...], BeforeValidator(_number)] | None = None
     abs_tol: Number | None = Field(None, ge=0)
     rel_tol: Annotated[Decimal, BeforeValidator(_fraction)] | None = Field(None, ge=0)
+    min: Number | None = None
+    max: Number | None = None
+    runs: tuple[Number, ...] | None = Field(None, min_length=2)
+    text: str | None = None
+    order: tuple[str, ...] | None = Field(None, min_length=1)
+    script: str | None = None
+    conclusion: Annotated[Conclusion | None, AnyCase] = None
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        if (self.value is None) == (self.conclusion is None):
-            raise ValueError("give exactly one of `value` and `conclusion`")
+        if sum(any(getattr(self, name) is not None for name in names) for names in _KINDS) != 1:
+            kinds = ", ".join("/".join(f"`{name}`" for name in names) for names in _KINDS)
+            raise ValueError(f"give exactly one of {kinds}")
         if self.abs_tol is not None and self.rel_tol is not None:
             raise ValueError("give `abs_tol` or `rel_tol`, not both")
+        if self.value is None and (self.abs_tol, self.rel_tol) != (None, None):
+            raise ValueError("a tolerance goes with `value` alone")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`. Swap them")
         return self
 
+    @property
+    def values(self) -> tuple[Decimal, ...]:
+        return (self.value,) if isinstance(self.value, Decimal) else self.value or ()
+
     def asked(self) -> Question:
-        return Question(name=self.name, question=self.question, unit=self.unit)
+        forms = {"files": self.script, "text": self.text, "list": self.order}
+        numeric = "list of numbers" if isinstance(self.value, tuple) else "number"
+        form = next((form for form, given in forms.items() if given is not None), numeric)
+        fields = {"name": self.name, "question": self.question, "unit": self.unit, "form": form}
+        return Question.model_validate({**fields, "may_be_read": self.source == "read"})
 
     def tolerance(self, expected: Decimal) -> Decimal:
         if self.abs_tol is not None:
@@ -63,6 +101,23 @@ class Check(Frozen):
         if self.rel_tol is not None:
             return self.rel_tol * abs(expected)
         return Decimal("0.5").scaleb(int(expected.as_tuple().exponent))
+
+    def bounds(self) -> list[tuple[Decimal, Decimal]]:
+        """Where each number of the answer must lie, bounds included. Empty if it is no number."""
+        if self.runs:
+            return [_prediction_interval(self.runs)]
+        if self.min is not None or self.max is not None:
+            return [(-_ENDLESS if self.min is None else self.min, _ENDLESS if self.max is None else self.max)]
+        return [(value - self.tolerance(value), value + self.tolerance(value)) for value in self.values]
+
+
+def _prediction_interval(runs: tuple[Decimal, ...]) -> tuple[Decimal, Decimal]:
+    """Where 95% of further runs would fall."""
+    from scipy.special import stdtrit
+
+    count, mean = len(runs), statistics.mean(runs)
+    reach = Decimal(float(stdtrit(count - 1, 0.975)) * math.sqrt(1 + 1 / count)) * statistics.stdev(runs)
+    return mean - reach, mean + reach
 
 
 def load_checks(path: Path) -> tuple[Check, ...]:
@@ -72,6 +127,10 @@ def load_checks(path: Path) -> tuple[Check, ...]:
     checks: dict[str, Check] = {}
     for position, entry in enumerate(entries, start=1):
         check = _read_check(entry, f"{path}: check {position}")
+        if check.script and (
+            Path(check.script).name != check.script or not (path.parent / check.script).is_file()
+        ):
+            raise InputError(f"{path}: the script {check.script!r} is not a file beside it. Put it there.")
         if checks.setdefault(check.name.casefold(), check) is not check:
             raise InputError(f"{path}: two checks are named {check.name!r}. Rename one.")
     return tuple(checks.values())

@@ -3,18 +3,28 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from harness.claims.checks import Check, Question, load_checks
 from harness.errors import InputError
-from harness.files import read_text
+from harness.files import Frozen, explain, read_text
 
 MAX_DEPTH = 64
 _NAME = re.compile(r"\w[\w .+@=,()\u0300-\u036f-]*")
 _NAME_BYTES = 120
 _PACKAGE = Path(__file__).resolve().parents[1]
+
+
+class Needs(Frozen):
+    """What must be on the machine. An entry may give alternatives, joined by `|`."""
+
+    programs: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    install: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,11 @@ class Pack:
     claim: str
     agent_view: Path
     checks: tuple[Check, ...]
+    expected: Path | None
     solution: Path | None
+    # `meta/provenance.json`, with its keys in lower case. The agent never sees it.
+    provenance: Mapping[str, object]
+    needs: Needs
 
     @property
     def questions(self) -> list[Question]:
@@ -58,13 +72,18 @@ def load_pack(path: Path) -> Pack:
     if not claim:
         raise InputError(f"{claim_file}: it is empty. Write the claim to reproduce in it.")
     checks_file = find(root, "reference", "expected", "checks.yaml|checks.yml")
+    provenance_file = find(root, "meta", "provenance.json")
+    provenance = _read_provenance(provenance_file) if provenance_file else {}
     return Pack(
         root=root,
-        claim_id=_claim_id(root),
+        claim_id=_claim_id(root, provenance.get("claim_id"), provenance_file),
         claim=claim,
         agent_view=agent_view,
         checks=load_checks(checks_file) if checks_file else (),
+        expected=find(root, "reference", "expected"),
         solution=find(root, "reference", "solution"),
+        provenance=provenance,
+        needs=_needs(provenance.get("needs"), provenance_file),
     )
 
 
@@ -123,9 +142,15 @@ def _locate(path: Path) -> Path:
     )
 
 
-def _claim_id(root: Path) -> str:
-    file = find(root, "meta", "provenance.json")
-    claim_id = _read_provenance(file).get("claim_id") if file else None
+def _needs(needs: object, file: Path | None) -> Needs:
+    try:
+        # Another publisher may use this key for something else.
+        return Needs.model_validate(needs) if isinstance(needs, dict) else Needs()
+    except ValidationError as error:
+        raise InputError(f'{file}: needs.{explain(error)}. Write it like {{"programs": ["lmp"]}}.') from None
+
+
+def _claim_id(root: Path, claim_id: object, file: Path | None) -> str:
     if claim_id is None:
         name = re.sub(r"[^\w .+@=,()\u0300-\u036f-]|^\W", "_", root.name)
         return name.encode()[:_NAME_BYTES].decode(errors="ignore")

@@ -35,7 +35,7 @@ def finish(outcome: "Outcome", *, as_json: bool, graded_only: bool = False) -> i
     print(_describe(outcome), file=sys.stderr if as_json else sys.stdout)
     if outcome.signal_number:
         return 128 + outcome.signal_number
-    has_no_score = run.evaluation and run.evaluation.judge and run.evaluation.score is None
+    has_no_score = run.evaluation and run.evaluation.is_incomplete
     went_well = graded_only or run.results.status in ("completed", "paused")
     return 0 if went_well and not has_no_score else 1
 
@@ -65,7 +65,7 @@ def next_command(run: Run) -> str | None:
         return f"{resume} --max-{limit or 'time'} MORE"
     if results.status not in ("completed", "failed") or (judgement and judgement.unfinished):
         return resume
-    if judgement and judgement.error:
+    if run.evaluation and run.evaluation.is_incomplete:
         return f"{program()} --evaluate --artifact-dir {shown(run.path)}"
     return None
 

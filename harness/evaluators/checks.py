@@ -1,54 +1,95 @@
 """Grades each check of the answer key."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
 from harness.claims.checks import Check
 from harness.claims.units import convert
-from harness.evaluators.report import NoAnswer, Report, quantity, shown
+from harness.evaluators.report import NoAnswer, Report, quantity, shown, unwrap
 from harness.runs.verdict import CheckResult
 
 
-def grade_checks(
-    checks: Sequence[Check], report: Report, conclusion: str | None, *, concludes: bool
-) -> tuple[CheckResult, ...]:
-    return tuple(
-        _grade_conclusion(check, conclusion, concludes) if check.conclusion else _grade_answer(check, report)
-        for check in checks
-    )
+@dataclass(frozen=True)
+class Answers:
+    """All that the checks look at."""
+
+    report: Report
+    # The report as the agent last left it, where a check with `source: read` looks first.
+    as_found: Report | None = None
+    conclusion: str | None = None
+    # The reference draws no conclusion, and neither does a replay.
+    concludes: bool = True
+    run_script: Callable[[Check], CheckResult] | None = None
+
+    def to(self, check: Check) -> object:
+        if check.source == "read" and self.as_found and self.as_found.has(check.name):
+            return self.as_found.answer(check.name)
+        return self.report.answer(check.name)
 
 
-def _grade_conclusion(check: Check, conclusion: str | None, concludes: bool) -> CheckResult:
-    passed, reason = conclusion == check.conclusion, f"the agent concludes {conclusion or 'nothing'}"
-    return CheckResult(
-        name=check.name,
-        passed=passed if concludes else None,
-        reported=conclusion,
-        expected=str(check.conclusion),
-        reason=reason if concludes else "the reference draws no conclusion",
-    )
+def grade_checks(checks: Sequence[Check], answers: Answers) -> tuple[CheckResult, ...]:
+    return tuple(_grade(check, answers) for check in checks)
 
 
-def _grade_answer(check: Check, report: Report) -> CheckResult:
-    assert check.value is not None
-    tolerance = check.tolerance(check.value)
-    expected = f"{check.value} ± {tolerance:g} {check.unit or ''}".strip()
-    reported = None
-    try:
-        answer = report.answer(check.name)
-        reported = shown(answer)
-        distance = abs(_in_unit(answer, check.unit) - check.value)
-    except NoAnswer as error:
-        return CheckResult(
-            name=check.name, passed=False, reported=reported, expected=expected, reason=str(error)
+def _grade(check: Check, answers: Answers) -> CheckResult:
+    if check.script:
+        assert answers.run_script
+        return answers.run_script(check)
+    reported: str | None = None
+    passed: bool | None
+    if check.conclusion:
+        reported = answers.conclusion
+        passed = reported == check.conclusion if answers.concludes else None
+        reason = (
+            f"the agent concludes {reported or 'nothing'}" if answers.concludes else "no conclusion is drawn"
         )
-    passed = distance <= tolerance
-    reason = "within its tolerance" if passed else f"off by {distance:.3g} {check.unit or ''}".strip()
-    return CheckResult(name=check.name, passed=passed, reported=reported, expected=expected, reason=reason)
+    else:
+        try:
+            answer = answers.to(check)
+            reported = shown(answer)
+            fault = _fault(check, answer)
+        except NoAnswer as error:
+            fault = str(error)
+        passed, reason = fault is None, fault or "it agrees"
+    return CheckResult(
+        name=check.name, passed=passed, reported=reported, expected=_expected(check), reason=reason
+    )
+
+
+def _fault(check: Check, answer: object) -> str | None:
+    if check.text is not None:
+        return None if _words(unwrap(answer)[0]) == _words(check.text) else "it is another text"
+    if check.order is not None:
+        given, wanted = (
+            [_words(item) for item in _list(answer, len(check.order))],
+            list(map(_words, check.order)),
+        )
+        if given != wanted:
+            return "the order differs" if sorted(given) == sorted(wanted) else "it lists other items"
+        return None
+    for position, (number, (low, high)) in enumerate(
+        zip(numbers_in(check, answer), check.bounds(), strict=True)
+    ):
+        if not low <= number <= high:
+            item = f"item {position + 1} is " if isinstance(check.value, tuple) else ""
+            if check.value is None:
+                return f"{'below' if number < low else 'above'} its range"
+            return f"{item}off by {abs(number - (low + high) / 2):.3g} {check.unit or ''}".strip()
+    return None
+
+
+def numbers_in(check: Check, answer: object) -> list[Decimal]:
+    """A numeric answer in the check's unit. A bare number is in the unit that the agent was told."""
+    items = [answer]
+    if isinstance(check.value, tuple):
+        unit = unwrap(answer)[1]
+        items = [{"value": item, "unit": unit} if unit else item for item in _list(answer, len(check.value))]
+    return [_in_unit(item, check.unit) for item in items]
 
 
 def _in_unit(answer: object, wanted: str | None) -> Decimal:
-    """A bare number is in the unit that the agent was told."""
     number, unit = quantity(answer)
     try:
         converted = convert(number, unit, wanted or "") if unit else number
@@ -57,3 +98,29 @@ def _in_unit(answer: object, wanted: str | None) -> Decimal:
     if not converted.is_finite():
         raise NoAnswer("the number is out of range")
     return converted
+
+
+def _list(answer: object, length: int) -> list[object]:
+    items = unwrap(answer)[0]
+    if not isinstance(items, list):
+        raise NoAnswer("it is not a list")
+    if len(items) != length:
+        raise NoAnswer(f"it has {len(items)} items, and not {length}")
+    return items
+
+
+def _words(answer: object) -> str:
+    """Text in any letter case and spacing. A label may come as a number, and `true` as a boolean."""
+    if not isinstance(answer, str | Decimal | bool):
+        raise NoAnswer(f"{shown(answer)} is not text")
+    return " ".join(unicodedata.normalize("NFKC", str(answer)).casefold().split())
+
+
+def _expected(check: Check) -> str:
+    if check.value is not None:
+        numbers = ", ".join(f"{value} ± {check.tolerance(value):g}" for value in check.values)
+    elif bounds := check.bounds():
+        numbers = f"from {bounds[0][0]:.10g} to {bounds[0][1]:.10g}"
+    else:
+        return check.conclusion or check.text or ", ".join(check.order or ())
+    return f"{numbers} {check.unit or ''}".strip()

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.claims.pack import Pack
+from harness.evaluators.answers import find_answers, was_retyped
 from harness.evaluators.checks import grade_checks
 from harness.evaluators.llm_repro_evaluator import Case, judge
-from harness.evaluators.report import Report
 from harness.files import write_atomically, write_record
-from harness.llm.endpoint import Endpoint
+from harness.llm.endpoint import Endpoint, known_secrets
+from harness.options import Options
 from harness.plans.plan import REPORT
 from harness.runs.directory import RunDirectory
-from harness.runs.events import Concluded, Executed, PhaseStarted, Prompted, RunEnded, Warned
+from harness.runs.events import PhaseStarted, Prompted, RunEnded, Warned
 from harness.runs.history import History
 from harness.runs.journal import Journal, Listener
 from harness.runs.verdict import Evaluation, Evidence, Judgement
-from harness.sandbox.sandbox import read_artifact
 from harness.stop import Stop
 
 
@@ -27,20 +27,21 @@ class Grader:
     # None where no judge is asked. `no_judge` then says why, if that deserves a warning.
     endpoint: Endpoint | None
     no_judge: str | None
-    max_outage: float
-    secrets: tuple[str, ...]
+    options: Options
     listener: Listener | None
 
 
 def evaluate(
     directory: RunDirectory, history: History, end: RunEnded, grader: Grader, stop: Stop
 ) -> Evaluation:
-    concluded = history.last(Concluded)
-    conclusion = concluded.conclusion if concluded else None
-    report, evidence, warnings = _find_report(directory, history)
-    checks = grade_checks(
-        grader.pack.checks, report, conclusion, concludes=history.start.agent != "reference"
-    )
+    answers = find_answers(directory, history, grader.pack, grader.options.isolation, stop)
+    conclusion, checks = answers.conclusion, grade_checks(grader.pack.checks, answers)
+    evidence: Evidence = "executed" if history.start.runs_plan and answers.report.text else "unverified"
+    warnings = [
+        f"The check {check.name} could not be graded: {check.reason}" for check in checks if check.broken
+    ]
+    if was_retyped(answers, grader.pack):
+        warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
     if grader.no_judge:
         warnings.append(grader.no_judge)
     if not checks and not grader.endpoint:
@@ -68,28 +69,15 @@ def evaluate(
     return evaluation
 
 
-def _find_report(directory: RunDirectory, history: History) -> tuple[Report, Evidence, list[str]]:
-    found = None
-    with suppress(OSError):
-        found = read_artifact(directory.outputs, REPORT)
-    if not history.start.runs_plan:
-        return Report(found, f"there is no {REPORT} of at most 1 MiB"), "unverified", []
-    executed = history.last(Executed)
-    written = executed.execution.report if executed else None
-    warnings = []
-    if found is not None and found != written:
-        warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
-    report = Report(written, f"no step that succeeded wrote artifacts/{REPORT} (of at most 1 MiB)")
-    return report, "unverified" if written is None else "executed", warnings
-
-
 def _ask_judge(
     case: Case, hearing: RunDirectory, grader: Grader, endpoint: Endpoint, stop: Stop
 ) -> Judgement:
-    journal = Journal(hearing.journal, hearing.trace, secrets=grader.secrets, listener=grader.listener)
+    journal = Journal(
+        hearing.journal, hearing.trace, secrets=known_secrets(grader.options), listener=grader.listener
+    )
     with closing(journal):
         journal.append(PhaseStarted(key="judge", phase="judge", round=0))
-        judgement = judge(case, endpoint, journal, stop, grader.max_outage)
+        judgement = judge(case, endpoint, journal, stop, grader.options.max_outage)
         prompt = journal.all(Prompted, conversation="judge")[0]
     write_atomically(hearing.judge_prompt, f"{prompt.system}\n\n{prompt.text}\n")
     return judgement.model_copy(update={"folder": hearing.path.name})

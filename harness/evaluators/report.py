@@ -13,7 +13,8 @@ class NoAnswer(ValueError):
 
 class Report:
     def __init__(self, text: str | None, why_missing: str) -> None:
-        self._answers: dict[str, object] = {}
+        self.text = text
+        self.answers: dict[str, object] = {}
         self._fault = why_missing if text is None else None
         if text is not None:
             try:
@@ -21,20 +22,23 @@ class Report:
             except (ValueError, RecursionError, ArithmeticError) as error:
                 self._fault = f"{REPORT} is not valid JSON: {error}"
             else:
-                self._answers = parsed if isinstance(parsed, dict) else {}
+                self.answers = parsed if isinstance(parsed, dict) else {}
                 self._fault = None if isinstance(parsed, dict) else f"{REPORT} is not a JSON object"
+
+    def has(self, name: str) -> bool:
+        return any(_loose(key) == _loose(name) for key in self.answers)
 
     def answer(self, name: str) -> object:
         if self._fault:
             raise NoAnswer(self._fault)
-        keys = [name] if name in self._answers else [k for k in self._answers if _loose(k) == _loose(name)]
+        keys = [name] if name in self.answers else [k for k in self.answers if _loose(k) == _loose(name)]
         if len(keys) != 1:
             raise NoAnswer(f"{REPORT} has {'several spellings of' if keys else 'no key'} {name!r}")
-        return self._answers[keys[0]]
+        return self.answers[keys[0]]
 
 
-def quantity(answer: object) -> tuple[Decimal, str]:
-    """A number and its unit, from `44.4`, `"0.0444 J/m^2"` or `{"value": 0.0444, "unit": "J/m^2"}`."""
+def unwrap(answer: object) -> tuple[object, str | None]:
+    """The two parts of `{"value": …, "unit": …}`. Any other answer has no unit."""
     unit: object = None
     if isinstance(answer, dict):
         fields = {_loose(key): value for key, value in answer.items()}
@@ -43,6 +47,12 @@ def quantity(answer: object) -> tuple[Decimal, str]:
         answer, unit = fields["value"], fields.get("unit", fields.get("units"))
     if not isinstance(unit, str | None):
         raise NoAnswer("the answer's `unit` is not text")
+    return answer, unit
+
+
+def quantity(answer: object) -> tuple[Decimal, str]:
+    """A number and its unit, from `44.4`, `"0.0444 J/m^2"` or `{"value": 0.0444, "unit": "J/m^2"}`."""
+    answer, unit = unwrap(answer)
     if isinstance(answer, str):
         try:
             number, written_unit = split_quantity(answer)

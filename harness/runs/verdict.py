@@ -23,6 +23,8 @@ class CheckResult(Frozen):
     reported: str | None = None
     expected: str
     reason: str
+    # The pack's grader could not run. That is no failure of the agent's, and leaves no verdict.
+    broken: bool = False
 
 
 class Finding(Frozen):
@@ -67,6 +69,11 @@ class Evaluation(Record):
     judge: Judgement | None = None
     warnings: tuple[str, ...] = ()
 
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether a judge or a pack's grader was asked, and gave no answer."""
+        return bool(self.judge and self.score is None) or any(check.broken for check in self.checks)
+
 
 class CheckCount(Frozen):
     passed: int = 0
@@ -104,6 +111,6 @@ def decide_success(status: Status, evaluation: Evaluation | None) -> bool | None
     checks, score = count_checks(evaluation), evaluation.score
     if checks.passed < checks.total or evaluation.evidence in ("copied", "not_replayable"):
         return False
-    if score is not None:
-        return score >= PASSING_SCORE
-    return None if evaluation.judge or not checks.total else True
+    if score is not None and score < PASSING_SCORE:
+        return False
+    return None if evaluation.is_incomplete or (score is None and not checks.total) else True

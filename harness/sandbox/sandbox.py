@@ -64,7 +64,7 @@ class Sandbox:
         self.workdir = folders.workdir
         self.outputs = outputs
         self.scratch = folders.tmp
-        self.boundary = _boundary(spec, folders, outputs)
+        self.boundary = boundary_for(spec, folders, outputs)
         # The plan's parameters and what its Setup exported. Every command gets them.
         self.variables: dict[str, str] = {}
         # Whether a resumed run had to make its sandbox anew.
@@ -80,6 +80,7 @@ class Sandbox:
             spec.environment,
             self.boundary,
             spec.secrets,
+            confined=spec.backend.confines,
         )
         self._layer_seen = 0
         self._next_save = 0.0
@@ -225,7 +226,7 @@ def _choose_folders(claim_id: str, outputs: Path, earlier: SandboxOpened | None)
     return Folders.named_for(claim_id), False
 
 
-def _boundary(spec: SandboxSpec, folders: Folders, outputs: Path) -> Boundary:
+def boundary_for(spec: SandboxSpec, folders: Folders, outputs: Path) -> Boundary:
     pack, environment, run = spec.pack, spec.environment, outputs.parent
     private = [pack.root, *policy.neighbouring_packs(pack.root), run, run.parent, folders.workdir.parent]
     private += [folder for folder in policy.own_packages() if folder not in environment.packages]

@@ -24,6 +24,16 @@ _STARTED = b"\x01"
 _BOOT = r'printf "\001"; . "$1"; eval "set --; $(<"$2")"'
 
 
+def search_path(environment: Environment, boundary: Boundary, *, confined: bool) -> list[str]:
+    """ENV's programs, then as much of the operator's PATH as is within reach."""
+    inherited = [
+        folder
+        for folder in os.environ.get("PATH", "").split(":")
+        if folder.startswith("/") and (not confined or boundary.status(folder))
+    ]
+    return list(dict.fromkeys((str(environment.programs), *inherited, *_SYSTEM_PATH)))
+
+
 class Shell:
     def __init__(
         self,
@@ -32,20 +42,17 @@ class Shell:
         environment: Environment,
         boundary: Boundary,
         keys: Sequence[str],
+        *,
+        confined: bool,
     ) -> None:
         self._prefix = prefix
         self._folders = folders
         self._bash = shutil.which("bash", path=":".join(_SYSTEM_PATH)) or shutil.which("bash") or "bash"
-        inherited = [
-            folder
-            for folder in os.environ.get("PATH", "").split(":")
-            if folder.startswith("/") and boundary.status(folder)
-        ]
-        path = (str(folders.layer / "bin"), str(environment.programs), *inherited, *_SYSTEM_PATH)
+        path = (str(folders.layer / "bin"), *search_path(environment, boundary, confined=confined))
         self._variables = {
             **policy.passed_variables(keys),
             **environment.variables,
-            "PATH": ":".join(dict.fromkeys(path)),
+            "PATH": ":".join(path),
             "HOME": str(folders.home),
             "TMPDIR": "/tmp" if boundary.grant_for(Path("/tmp")).source else str(folders.tmp),
             "VIRTUAL_ENV": str(folders.layer),

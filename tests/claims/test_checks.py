@@ -54,9 +54,14 @@ def test_the_tolerance_comes_from_the_number_as_written(fields, tolerance):
         ("- {name: x, value: 1}\n- {name: X, value: 2}", "two checks"),
         ("- name: x\n  value: 1\n  value: 2", "line 3: `value` is given twice"),
         ("- name: x\n\tvalue: 1", "line 2"),
+        ("- {name: x, min: 2, max: 1}", "Swap them"),
+        ("- {name: x, min: 2, abs_tol: 1}", "with `value` alone"),
+        ("- {name: x, runs: [1]}", "at least 2"),
+        ("- {name: x, value: [[1]]}", "flat"),
+        ("- {name: x, script: ../checks.yaml}", "not a file beside it"),
         ("[" * 5000, "nests deeper"),
     ],
-    ids=range(17),
+    ids=lambda text: text[:24],
 )
 def test_a_broken_key_is_refused_with_its_cause(text, cause):
     with pytest.raises(InputError, match=r"^checks\.yaml") as raised:

@@ -56,7 +56,7 @@ def test_a_broken_file_is_named_with_its_cause(pack, name, content, cause):
 
 
 def test_the_agent_is_told_no_answer_and_nothing_of_the_conclusion(pack):
-    assert [question.model_dump() for question in load_pack(pack).questions] == [
+    assert [question.model_dump(exclude_defaults=True) for question in load_pack(pack).questions] == [
         {"name": "total", "question": "The sum of the squares from 1 to 10", "unit": None}
     ]
 

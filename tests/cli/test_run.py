@@ -28,6 +28,7 @@ from tests.scenes import (
 )
 
 PACK = ["--claim-path", "packs/squares"]
+NEEDS = '{"needs": {"programs": ["no-lmp|no-lammps", "no-sh|sh"], "files": ["/etc/passwd"]}}'
 REFERENCE = [*PACK, "--agent", "reference"]
 
 
@@ -66,12 +67,17 @@ def cli(monkeypatch, capsys):
         (REFERENCE, {"automat.toml": "modle = 'x'"}, "automat.toml: modle: there is no such setting"),
         (REFERENCE, {"automat.toml": "api_key = 'hunter2'"}, "does not belong"),
         (REFERENCE, {"automat.toml": "model = x"}, "automat.toml: Invalid value (at line 1"),
+        (
+            REFERENCE,
+            {"packs/squares/meta/provenance.json": NEEDS},
+            "needs no-lmp|no-lammps, which the sandbox",
+        ),
         (["--evaluate"], {}, "--artifact-dir"),
         (["resume", "packs"], {}, "events.jsonl: there is no such file"),
         (["status", "packs"], {}, "no run there"),
         (["--json", "demo"], {}, "after the command"),
     ],
-    ids=range(23),
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_bad_input_exits_2_in_one_message_before_anything_starts(cli, pack, words, files, expected):
     write_files(Path(), files)

@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.claims.checks import Check
-from harness.evaluators.checks import grade_checks
+from harness.evaluators.checks import Answers, grade_checks
 from harness.evaluators.report import Report
 
 FAULT = Check(name="x", value="45", unit="mJ/m2", abs_tol="1.5")
 
 
 def grade(answer, check=FAULT):
-    return grade_checks([check], Report(f'{{"x": {answer}}}', ""), None, concludes=True)[0]
+    return grade_checks([check], Answers(Report(f'{{"x": {answer}}}', "")))[0]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_sign_counts_and_true_is_not_one():
 
 def test_a_key_in_another_letter_case_is_found_unless_that_is_ambiguous():
     assert Report('{"X ": 1}', "").answer("x") == 1
-    result = grade_checks([FAULT], Report('{"X": 45, "x ": 45}', ""), None, concludes=True)[0]
+    result = grade_checks([FAULT], Answers(Report('{"X": 45, "x ": 45}', "")))[0]
     assert "several spellings" in result.reason
 
 
@@ -81,7 +81,7 @@ def test_a_key_in_another_letter_case_is_found_unless_that_is_ambiguous():
 )
 def test_a_conclusion_must_match_and_is_skipped_for_the_reference(conclusion, concludes, passed):
     check = Check(name="verdict", conclusion="refuted")
-    assert grade_checks([check], Report(None, ""), conclusion, concludes=concludes)[0].passed is passed
+    assert grade_checks([check], Answers(Report(None, ""), None, conclusion, concludes))[0].passed is passed
 
 
 @given(
@@ -93,3 +93,47 @@ def test_a_conclusion_must_match_and_is_skipped_for_the_reference(conclusion, co
 )
 def test_no_report_without_the_answer_passes_or_crashes(answer):
     assert grade(json.dumps(answer)).passed is False
+
+
+RANGE = Check(name="x", min="1", max="2", unit="eV")
+LIST = Check(name="x", value=["1.0", "2.00"], unit="eV")
+TEXT = Check(name="x", text="Face-centred cubic")
+ORDER = Check(name="x", order=["111", "Cu", "Ag"])
+# Mean 10 and s 1, so the interval is 10 ± 4.30265 × √(4/3) = 10 ± 4.96828.
+RUNS = Check(name="x", runs=["9", "10", "11"])
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "fault"),
+    [
+        (RANGE, "1", None),
+        (RANGE, '"2000 meV"', None),
+        (RANGE, "2.001", "above its range"),
+        (RANGE, "NaN", "not a number"),
+        (RANGE, "true", "not a number"),
+        (RANGE, '"1,5"', "comma"),
+        (RANGE, '"1.5 Å"', "cannot be converted"),
+        (Check(name="x", min="0"), "1e300", None),
+        (Check(name="x", min="0"), "Infinity", "not a number"),
+        (Check(name="x", max="0"), "1e-9", "above its range"),
+        (LIST, "[1.05, 2.005]", None),
+        (LIST, '{"value": [1000, 2000], "unit": "meV"}', None),
+        (LIST, "[1.05, 2.05]", "item 2 is off by 0.05"),
+        (LIST, "[1]", "1 items, and not 2"),
+        (LIST, "[true, 2]", "not a number"),
+        (LIST, '"1, 2"', "not a list"),
+        (TEXT, '" face-centred  CUBIC"', None),
+        (TEXT, '"not face-centred cubic"', "another text"),
+        (TEXT, '["Face-centred cubic"]', "not text"),
+        (ORDER, '[111, "cu", "AG"]', None),
+        (ORDER, '["Cu", "111", "Ag"]', "order differs"),
+        (ORDER, '["111", "Cu", "Au"]', "other items"),
+        (RUNS, "14.968", None),
+        (RUNS, "5.031", "below its range"),
+        (Check(name="x", runs=["0.1"] * 3), "0.1", None),
+        (Check(name="x", runs=["96.124991"] * 3), "96.12", "below its range"),
+    ],
+)
+def test_the_other_kinds_pass_what_is_right_and_say_what_is_not(check, answer, fault):
+    result = grade(answer, check)
+    assert result.passed == (fault is None) and (fault or "") in result.reason

@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.scenes import ROOT, eventually
+
 REAL = (sys.executable, str(ROOT / "scripts" / "pdf_parse_service.py"))
 
 

@@ -1,12 +1,14 @@
 """Reads `checks.yaml`, a pack's answer key."""
 
+import json
 import math
 import statistics
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from harness.claims.numbers import parse_number
 from harness.claims.yaml_text import load_yaml
@@ -37,7 +39,23 @@ def _fraction(value: object) -> object:
 Number = Annotated[Decimal, BeforeValidator(_number)]
 
 
-_KINDS = (("value",), ("min", "max"), ("runs",), ("text",), ("order",), ("script",), ("conclusion",))
+def _json_list(text: str) -> str:
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(text), list):
+            return text
+    raise ValueError("""it is not a list in JSON. Write it like '[1, "a"]', with the outer quotes""")
+
+
+_KINDS = (
+    ("value",),
+    ("min", "max"),
+    ("runs",),
+    ("text",),
+    ("order",),
+    ("equals",),
+    ("script",),
+    ("conclusion",),
+)
 
 
 class Question(Frozen):
@@ -59,6 +77,8 @@ class Check(Frozen):
     source: Annotated[Literal["computed", "read"], AnyCase] = "computed"
     # False where the answer is rightly an input, so that following it is no sign of copying.
     probe: bool = True
+    # Another benchmark's grading rule, in place of ours.
+    rule: Annotated[Literal["corebench"] | None, AnyCase] = None
 
     value: Annotated[Decimal | tuple[Decimal, ...], BeforeValidator(_number)] | None = None
     abs_tol: Number | None = Field(None, ge=0)
@@ -68,6 +88,8 @@ class Check(Frozen):
     runs: tuple[Number, ...] | None = Field(None, min_length=2)
     text: str | None = None
     order: tuple[str, ...] | None = Field(None, min_length=1)
+    # A list as JSON text, which tells 1 from "1" as our reading of YAML does not.
+    equals: Annotated[str, AfterValidator(_json_list)] | None = None
     script: str | None = None
     conclusion: Annotated[Conclusion | None, AnyCase] = None
 
@@ -82,6 +104,10 @@ class Check(Frozen):
             raise ValueError("a tolerance goes with `value` alone")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`. Swap them")
+        if self.rule and (self.unit or not (self.runs or self.text or self.equals)):
+            raise ValueError("`rule: corebench` takes `runs`, `text` or `equals`, and no `unit`")
+        if self.equals and not self.rule:
+            raise ValueError("`equals` goes with `rule: corebench`. Without it, use `order` or `value`")
         return self
 
     @property
@@ -89,7 +115,7 @@ class Check(Frozen):
         return (self.value,) if isinstance(self.value, Decimal) else self.value or ()
 
     def asked(self) -> Question:
-        forms = {"files": self.script, "text": self.text, "list": self.order}
+        forms = {"files": self.script, "text": self.text, "list": self.order or self.equals}
         numeric = "list of numbers" if isinstance(self.value, tuple) else "number"
         form = next((form for form, given in forms.items() if given is not None), numeric)
         fields = {"name": self.name, "question": self.question, "unit": self.unit, "form": form}
@@ -131,7 +157,7 @@ def load_checks(path: Path) -> tuple[Check, ...]:
             Path(check.script).name != check.script or not (path.parent / check.script).is_file()
         ):
             raise InputError(f"{path}: the script {check.script!r} is not a file beside it. Put it there.")
-        if checks.setdefault(check.name.casefold(), check) is not check:
+        if checks.setdefault(check.name if check.rule else check.name.casefold(), check) is not check:
             raise InputError(f"{path}: two checks are named {check.name!r}. Rename one.")
     return tuple(checks.values())
 

@@ -133,6 +133,9 @@ def _grading(run: Run) -> list[tuple[str, str]]:
             rows.append(("", f"pass {check.name}: {check.reported}"))
         elif check.passed is False:
             rows.append(("", f"FAIL {check.name}: {check.reported or 'no answer'} ({check.reason})"))
+    if rounded := run.results.checks_if_rounded:
+        figure = f"{rounded.passed} of {rounded.total} pass if rightly rounded answers count"
+        rows.append(("Rounded", f"{figure}. That is not CORE-Bench's rule, and decides nothing."))
     rows.append(("Evidence", f"{evaluation.evidence}: {_EVIDENCE[evaluation.evidence]}"))
     if evaluation.judge and (verdict := evaluation.judge.verdict):
         rationale = textwrap.shorten(verdict.rationale, 600, placeholder=" …")

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from harness.claims.checks import Check
 from harness.claims.units import convert
+from harness.evaluators import corebench
 from harness.evaluators.report import NoAnswer, Report, quantity, shown, unwrap
 from harness.runs.verdict import CheckResult
 
@@ -37,6 +38,9 @@ def _grade(check: Check, answers: Answers) -> CheckResult:
     if check.script:
         assert answers.run_script
         return answers.run_script(check)
+    if check.rule:
+        read = [answers.as_found] if check.source == "read" and answers.as_found else []
+        return corebench.grade(check, [*read, answers.report])
     reported: str | None = None
     passed: bool | None
     if check.conclusion:
@@ -82,6 +86,8 @@ def _fault(check: Check, answer: object) -> str | None:
 
 def numbers_in(check: Check, answer: object) -> list[Decimal]:
     """A numeric answer in the check's unit. A bare number is in the unit that the agent was told."""
+    if check.rule:
+        return [corebench.written_number(answer)]
     items = [answer]
     if isinstance(check.value, tuple):
         unit = unwrap(answer)[1]

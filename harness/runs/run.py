@@ -23,7 +23,7 @@ from harness.runs.events import (
 from harness.runs.history import History
 from harness.runs.journal import read_events
 from harness.runs.lease import read_lease
-from harness.runs.verdict import CheckCount, Evaluation, Results, count_checks, decide_success
+from harness.runs.verdict import CheckCount, Evaluation, Results, count_checks, count_if_rounded, decide_success
 
 # After one of these the agent's work is over, and it is graded.
 GRADED: tuple[Status, ...] = ("completed", "failed", "stopped")
@@ -120,6 +120,7 @@ def summarize(
         conclusion=concluded.conclusion if concluded else None,
         evidence=evaluation.evidence if evaluation else "unverified",
         checks=count_checks(evaluation) if evaluation else CheckCount(),
+        checks_if_rounded=count_if_rounded(evaluation) if evaluation else None,
         score=evaluation.score if evaluation else None,
         success=decide_success(status, evaluation),
         warnings=(*warnings, *(evaluation.warnings if evaluation else ())),

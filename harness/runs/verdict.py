@@ -20,6 +20,8 @@ class CheckResult(Frozen):
     name: str
     # None where the check does not apply.
     passed: bool | None
+    # Under CORE-Bench's rule alone: whether it passed, or would have but for being rounded.
+    passed_if_rounded: bool | None = None
     reported: str | None = None
     expected: str
     reason: str
@@ -90,6 +92,8 @@ class Results(Record):
     conclusion: Conclusion | None = None
     evidence: Evidence = "unverified"
     checks: CheckCount = CheckCount()
+    # A second figure for CORE-Bench's tasks, which accepts rightly rounded answers. `success` ignores it.
+    checks_if_rounded: CheckCount | None = None
     score: int | None = None
     success: bool | None = None
     warnings: tuple[str, ...] = ()
@@ -101,6 +105,13 @@ class Results(Record):
 def count_checks(evaluation: Evaluation) -> CheckCount:
     graded = [check.passed for check in evaluation.checks if check.passed is not None]
     return CheckCount(passed=sum(graded), total=len(graded))
+
+
+def count_if_rounded(evaluation: Evaluation) -> CheckCount | None:
+    if all(check.passed_if_rounded is None for check in evaluation.checks):
+        return None
+    passed = sum(bool(check.passed or check.passed_if_rounded) for check in evaluation.checks)
+    return CheckCount(passed=passed, total=count_checks(evaluation).total)
 
 
 def decide_success(status: Status, evaluation: Evaluation | None) -> bool | None:

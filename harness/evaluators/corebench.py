@@ -1,0 +1,116 @@
+"""CORE-Bench's grading rule (Siegel et al., 2024), for checks with `rule: corebench`.
+
+It is stricter than ours, and odd in places. Its published figures rest on it, so it is followed as it is.
+"""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from decimal import Decimal
+
+from harness.claims.checks import Check
+from harness.evaluators.report import NoAnswer, Report, shown
+from harness.plans.plan import REPORT
+from harness.runs.verdict import CheckResult
+
+# With one digit, 1 would be a right answer for anything from 0.5 to 1.5.
+MIN_DIGITS = 2
+
+
+def grade(check: Check, reports: Sequence[Report]) -> CheckResult:
+    """Grades the answer in the first of `reports` that has the question's very text as a key."""
+    report = next((report for report in reports if check.name in _answers(report)), None)
+    reported, fault, is_rounded = None, _why_absent(check, reports[-1]) if report is None else None, False
+    if report is not None:
+        answer = _answers(report)[check.name]
+        reported, fault = shown(answer), _fault(check, _as_compared(answer))
+        is_rounded = bool(fault) and _is_rightly_rounded(_answers(report, str)[check.name], check.runs or ())
+    return CheckResult(
+        name=check.name,
+        passed=fault is None,
+        passed_if_rounded=fault is None or is_rounded,
+        reported=reported,
+        expected=_expected(check),
+        reason="rightly rounded, but CORE-Bench's rule asks for every digit"
+        if is_rounded
+        else fault or "it agrees",
+    )
+
+
+def interval(runs: Sequence[Decimal]) -> tuple[float, float]:
+    """The 95% prediction interval in binary floats, whose rounding decides it where the runs are equal."""
+    import numpy
+    from scipy.special import stdtrit
+
+    values, count = numpy.array([float(run) for run in runs]), len(runs)
+    reach = stdtrit(count - 1, 0.975) * values.std(ddof=1) * math.sqrt(1 + 1 / count)
+    return float(values.mean() - reach), float(values.mean() + reach)
+
+
+def written_number(answer: object) -> Decimal:
+    """A number with the digits that it was written with. A percent sign is dropped, and divides nothing."""
+    with suppress(ArithmeticError):
+        if isinstance(answer, str | Decimal):
+            number = Decimal(str(answer).replace("%", ""))
+            if number.is_finite() and abs(number.adjusted()) <= 999:
+                return number
+    raise NoAnswer(f"{shown(answer)} is not a number")
+
+
+def _answers(report: Report, read_number: Callable[[str], object] | None = None) -> dict[str, object]:
+    """Read afresh, because the rule tells 5 from 5.0 and takes the last of two equal keys."""
+    with suppress(ValueError, RecursionError):
+        parsed = json.loads(report.text or "", parse_float=read_number, parse_int=read_number)
+        if isinstance(parsed, dict):
+            return parsed
+    return {}
+
+
+def _why_absent(check: Check, report: Report) -> str:
+    try:
+        report.answer(check.name)
+    except NoAnswer as error:
+        return str(error)
+    return f"{REPORT} spells the key another way, and CORE-Bench's rule asks for the question's very text"
+
+
+def _as_compared(answer: object) -> object:
+    """Text loses its percent signs and becomes a float if it can, even where the question asks for text."""
+    if not isinstance(answer, str):
+        return answer
+    bare = answer.replace("%", "")
+    try:
+        return float(bare)
+    except ValueError:
+        return bare
+
+
+def _fault(check: Check, answer: object) -> str | None:
+    if check.text is not None:
+        return None if str(answer).lower() == check.text.lower() else "it is another text"
+    if check.equals is not None:
+        return None if answer == json.loads(check.equals) else "it is not the same list"
+    if not isinstance(answer, int | float):
+        return "it is not a bare number"
+    low, high = interval(check.runs or ())
+    return None if low <= answer <= high else "outside the interval of the reference runs"
+
+
+def _is_rightly_rounded(answer: object, runs: Sequence[Decimal]) -> bool:
+    try:
+        number = written_number(answer)
+    except NoAnswer:
+        return False
+    _, digits, exponent = number.as_tuple()
+    half_a_digit = Decimal("0.5").scaleb(int(exponent))
+    return len(digits) >= MIN_DIGITS and any(abs(number - run) <= half_a_digit for run in runs)
+
+
+def _expected(check: Check) -> str:
+    if not check.runs:
+        return check.text or check.equals or ""
+    if len(set(check.runs)) == 1:
+        return f"exactly {check.runs[0]}"
+    low, high = interval(check.runs)
+    return f"from {low:.10g} to {high:.10g}"

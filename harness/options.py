@@ -51,6 +51,8 @@ class Options(Frozen):
     api_key: SecretStr | None = Field(None, exclude=True)
     base_url: Url | None = None
     openai_api: Annotated[Literal["responses", "chat"] | None, AnyCase] = None
+    kimi: bool = False
+    subscription: bool = False
     context_window: int | None = Field(None, ge=1000)
 
     judge_provider: Provider | None = None
@@ -73,6 +75,11 @@ class Options(Frozen):
     @property
     def agent_name(self) -> str:
         return self.agent.partition(":")[0].lower()
+
+    @property
+    def vendor(self) -> str:
+        """Whose key and URL the run uses."""
+        return "kimi" if self.kimi else self.provider
 
     @property
     def environment(self) -> str | None:

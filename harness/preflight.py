@@ -29,10 +29,18 @@ class AgentKind:
     uses_model: bool
     # Whether our engine runs its steps. The checks then read only the report that those steps wrote.
     runs_plan: bool
+    # The one provider that a CLI can talk to.
+    provider: str | None = None
 
 
 AGENTS = {
     "automat": AgentKind("agents.automat_agent.workflow:AutomatAgent", uses_model=True, runs_plan=True),
+    "cc": AgentKind(
+        "agents.claude_code.agent:ClaudeCodeAgent", uses_model=True, runs_plan=False, provider="anthropic"
+    ),
+    "codex": AgentKind(
+        "agents.codex_cli.agent:CodexAgent", uses_model=True, runs_plan=False, provider="openai"
+    ),
     "reference": AgentKind("agents.reference.agent:ReferenceAgent", uses_model=False, runs_plan=True),
 }
 _CALLERS_OWN = AgentKind("", uses_model=False, runs_plan=False)
@@ -65,6 +73,7 @@ def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listene
     kind = _CALLERS_OWN if agent else _kind(options)
     if agent and agent.name in AGENTS:
         raise InputError(f"An agent of your own cannot be named {agent.name!r}. Give it another name.")
+    options = _fitted(options, kind)
     agent = agent or _load(kind)(pack, options)
     environment = resolve_environment(options.environment)
     endpoint = agent_endpoint(options) if kind.uses_model else None
@@ -88,7 +97,9 @@ def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listene
         backend,
         options.no_network,
         options.grace,
-        known_secrets(options),
+        # A CLI brings its own files, and perhaps a login.
+        (*known_secrets(options), *getattr(agent, "secrets", ())),
+        tuple(getattr(agent, "paths", ())),
     )
     if missing := missing_needs(sandbox):
         fix = f"Run `{pack.needs.install}`" if pack.needs.install else "Install it"
@@ -110,10 +121,22 @@ def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener 
 
 def _kind(options: Options) -> AgentKind:
     if options.agent_name not in AGENTS:
-        raise InputError(
-            f"--agent: there is no agent named {options.agent_name!r}. Use {' or '.join(AGENTS)}."
-        )
+        raise InputError(f"--agent: there is no agent named {options.agent_name!r}. Use {', '.join(AGENTS)}.")
     return AGENTS[options.agent_name]
+
+
+def _fitted(options: Options, kind: AgentKind) -> Options:
+    if options.kimi and (options.agent_name != "cc" or options.subscription):
+        raise InputError("--kimi goes with --agent cc and a key. Use both, or leave --kimi out.")
+    if kind.provider is None:
+        if options.subscription:
+            raise InputError("--subscription goes with --agent cc or codex. Use one, or leave it out.")
+        return options
+    if "provider" in options.model_fields_set and options.provider != kind.provider:
+        raise InputError(
+            f"--agent {options.agent_name} cannot use {options.provider}. Pass --provider {kind.provider}."
+        )
+    return options.updated({"provider": kind.provider, "openai_api": "responses"})
 
 
 def _load(kind: AgentKind) -> Callable[[Pack, Options], Agent]:

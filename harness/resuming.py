@@ -19,7 +19,7 @@ from harness.runs.run import Run, ending
 from harness.sandbox.sandbox import read_artifact
 
 # These make a run what it is. With one changed, its score would belong to no agent and model.
-_FIXED = ("agent_mode", "max_recovery_rounds", "provider", "model", "openai_api", "artifacts_root")
+_FIXED = ("agent_mode", "max_recovery_rounds", "provider", "model", "openai_api", "kimi", "artifacts_root")
 _LIMITS = ("max_cost", "max_tokens", "max_time")
 
 
@@ -45,11 +45,12 @@ def options_to_regrade(history: History, flags: Mapping[str, object]) -> Options
     Its URL does not: a key must not go wherever an archive from elsewhere says.
     """
     options, recorded = resolve_options(flags), history.sitting.options
-    is_elsewhere = recorded.base_url and is_foreign(recorded.provider, recorded.base_url)
+    is_elsewhere = recorded.base_url and is_foreign(recorded.vendor, recorded.base_url)
     is_other = "provider" in options.model_fields_set and options.provider != recorded.provider
     if is_other or (is_elsewhere and not options.base_url):
         return options
-    return options.updated({"provider": recorded.provider, "model": options.model or recorded.model})
+    model = options.model or recorded.model
+    return options.updated({"provider": recorded.provider, "kimi": recorded.kimi, "model": model})
 
 
 def is_over(history: History, options: Options) -> bool:

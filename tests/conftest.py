@@ -73,7 +73,7 @@ def attempt(pack, server):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("harness.llm.model._BACKOFF", lambda _: 0.01)
+    monkeypatch.setattr("harness.llm.outage._BACKOFF", lambda _: 0.01)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """`automat doctor`."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Literal
@@ -15,7 +16,13 @@ Finding = tuple[Literal["ok", "--", "FAIL"], str, str]
 def doctor() -> None:
     """Check keys, isolation, environments and the PDF parser. It calls no model."""
     failed = False
-    sections = {"Keys": _keys, "Isolation": _isolation, "Environments": _environments, "PDF parser": _parser}
+    sections = {
+        "Keys": _keys,
+        "Isolation": _isolation,
+        "Environments": _environments,
+        "Agent CLIs": _programs,
+        "PDF parser": _parser,
+    }
     for title, examine in sections.items():
         print(title)
         try:
@@ -64,6 +71,14 @@ def _environments() -> Iterator[Finding]:
     yield "ok", "default", f"Python {base.version} at {base.python}, {available_cores()} core(s)"
     for prefix, name in {prefix: name for name, prefix in conda_environments()}.items():
         yield "ok", "conda", f"--agent automat:{name} ({prefix})"
+
+
+def _programs() -> Iterator[Finding]:
+    for program, agent in (("claude", "cc"), ("codex", "codex")):
+        if path := shutil.which(program):
+            yield "ok", program, f"--agent {agent} ({path})"
+        else:
+            yield "--", program, f"not on PATH; only --agent {agent} needs it"
 
 
 def _parser() -> Iterator[Finding]:

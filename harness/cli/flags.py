@@ -17,7 +17,11 @@ def _switch(panel: str, name: str, text: str) -> Any:
 ClaimPath = Annotated[Path | None, _flag("Run", "DIR", "The claim pack.")]
 Agent = Annotated[
     str | None,
-    _flag("Run", "NAME[:ENV]", "automat (default) or reference. ENV: a conda name, or a conda or venv path."),
+    _flag(
+        "Run",
+        "NAME[:ENV]",
+        "automat (default), cc, codex or reference. ENV: a conda name, or a conda or venv path.",
+    ),
 ]
 AgentMode = Annotated[
     str | None, _flag("Run", "MODE", "orchestrated (default), or hybrid: at least one recovery round.")
@@ -35,6 +39,13 @@ ApiKey = Annotated[
     str | None, _flag("Model", "KEY", "Default: ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY.")
 ]
 BaseUrl = Annotated[str | None, _flag("Model", "URL", "A gateway or a local server.")]
+Kimi = Annotated[
+    bool | None, _switch("Model", "--kimi", "Run cc on Kimi, with KIMI_API_KEY or MOONSHOT_API_KEY.")
+]
+Subscription = Annotated[
+    bool | None,
+    _switch("Model", "--subscription", "Use cc's or codex's login, which commands can then read."),
+]
 OpenaiApi = Annotated[str | None, _flag("Model", "API", "responses or chat. Default: chat at a foreign URL.")]
 ContextWindow = Annotated[int | None, _flag("Model", "N", "In tokens, for a model that we do not know.")]
 

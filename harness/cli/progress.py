@@ -54,6 +54,8 @@ class Progress:
                 self._usage += event.usage
                 self._turns += 1
                 self._doing = [call.name[:30] for call in event.calls]
+            case e.Metered():
+                self._usage += event.usage
             case e.StepStarted():
                 self._doing.append(event.step)
             case e.ToolAnswered():

@@ -22,6 +22,8 @@ def run(
     model: flags.Model = None,
     api_key: flags.ApiKey = None,
     base_url: flags.BaseUrl = None,
+    kimi: flags.Kimi = None,
+    subscription: flags.Subscription = None,
     openai_api: flags.OpenaiApi = None,
     context_window: flags.ContextWindow = None,
     max_cost: flags.MaxCost = None,

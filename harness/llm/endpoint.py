@@ -33,6 +33,9 @@ VENDORS = {
         "https://generativelanguage.googleapis.com",
         "gemini-3.8-flash",
     ),
+    "kimi": Vendor(
+        ("KIMI_API_KEY", "MOONSHOT_API_KEY"), "KIMI_BASE_URL", "https://api.moonshot.ai/anthropic", "kimi-k3"
+    ),
 }
 # What a local server gets, since the SDK insists on a key.
 _NO_KEY = "no-key"
@@ -53,10 +56,11 @@ class Endpoint:
 
 
 def agent_endpoint(options: Options) -> Endpoint:
-    endpoint = _endpoint(options, options.provider, options.model, options.base_url, _given_key(options))
+    key = _NO_KEY if options.subscription else _given_key(options)
+    endpoint = _endpoint(options, options.vendor, options.model, options.base_url, key)
     if endpoint is None:
         raise InputError(
-            f"There is no key for {options.provider}. Set {VENDORS[options.provider].key_variables[0]} or "
+            f"There is no key for {options.vendor}. Set {VENDORS[options.vendor].key_variables[0]} or "
             "pass --api-key. To try AutoMat with no key, run `automat demo`."
         )
     return replace(endpoint, context_window=options.context_window)
@@ -66,9 +70,9 @@ def judge_endpoint(options: Options) -> Endpoint | None:
     """Anthropic where it has a key, else the run's own provider. None where no judge can be had."""
     if options.no_judge:
         return None
-    provider = options.judge_provider or ("anthropic" if environment_key("anthropic") else options.provider)
+    provider = options.judge_provider or ("anthropic" if environment_key("anthropic") else options.vendor)
     url, model, key = options.judge_base_url, options.judge_model, None
-    if provider == options.provider:
+    if provider == options.vendor:
         # The run's key was given for the run's URL, so the two go together.
         url, key = url or options.base_url, _given_key(options)
         has_one_model = provider != "anthropic" or is_foreign(provider, _url(provider, url))
@@ -128,6 +132,7 @@ def _endpoint(
         raise InputError(f"The key for {provider} holds a character that no key has. Copy it again.")
     wires: dict[str, Wire] = {
         "anthropic": "anthropic",
+        "kimi": "anthropic",
         "gemini": "gemini",
         "openai": options.openai_api or ("chat" if is_local else "responses"),
     }

@@ -1,11 +1,8 @@
 """One model behind any provider, with retries and prices."""
 
 import importlib
-import time
 from collections.abc import Callable
 from functools import cached_property
-
-import tenacity
 
 from harness.errors import InfrastructureError
 from harness.llm import prices
@@ -13,7 +10,8 @@ from harness.llm.budget import Budget
 from harness.llm.endpoint import Endpoint
 from harness.llm.faults import ProviderFault
 from harness.llm.messages import Dialogue, Provider
-from harness.runs.events import Replied, Retrying
+from harness.llm.outage import Patience
+from harness.runs.events import Replied, Usage
 from harness.runs.journal import Journal
 from harness.stop import Stop
 
@@ -24,10 +22,7 @@ _PROVIDERS = {
     "gemini": ("gemini", "Gemini"),
 }
 # The longest silence of a stream. A model may reason for many minutes before its first word.
-_SILENCE_SECONDS = 900
-# An address that has never answered is more likely a typing error than an outage.
-_FIRST_CONTACT_SECONDS = 20
-_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
+SILENCE_SECONDS = 900
 
 
 class ContextOverflow(InfrastructureError):
@@ -47,7 +42,7 @@ class Model:
         self.budget = budget
         self.sees_images = True
         self._stop = stop
-        self.max_outage = max_outage
+        self.patience = Patience(journal, budget, stop, max_outage)
 
     @cached_property
     def context_window(self) -> int | None:
@@ -66,28 +61,20 @@ class Model:
     def ask(self, dialogue: Dialogue) -> Replied:
         """Gets the next reply and journals it."""
         self.budget.check()
-        outage = _Outage(self)
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, ProviderFault) and error.may_pass
-            ),
-            wait=outage.pause,
-            stop=outage.is_too_long,
-            before_sleep=outage.announce,
-            sleep=self._sleep,
-            reraise=True,
-        )
         try:
-            reply = retrying(self._request, dialogue)
+            reply = self.patience.through_outages(lambda: self._request(dialogue))
         except ProviderFault as fault:
             kinds = {"overflow": ContextOverflow, "no_images": ImagesRefused}
             error = kinds.get(fault.kind, InfrastructureError)
             raise error(fault.advice(self.endpoint, dialogue.phase)) from fault
-        usage = prices.priced(reply.usage, self.endpoint.provider, self.endpoint.model)
+        usage = self.price(reply.usage)
         if not usage.tokens:
             self.journal.warn("The server reports no token counts, so cost and token limits do not see it.")
             usage = usage.model_copy(update={"cost_usd": None})
         return self.journal.append(reply.model_copy(update={"usage": usage}))
+
+    def price(self, usage: Usage) -> Usage:
+        return prices.priced(usage, self.endpoint.provider, self.endpoint.model)
 
     def close(self) -> None:
         if "_provider" in vars(self):
@@ -95,7 +82,7 @@ class Model:
 
     def _request(self, dialogue: Dialogue) -> Replied:
         provider = self._provider
-        timeout = max(0.1, min(_SILENCE_SECONDS, self.budget.time_left()))
+        timeout = max(0.1, min(SILENCE_SECONDS, self.budget.time_left()))
         try:
             with self._stop.interruptible():
                 return provider.complete(dialogue, timeout, self.budget.check_time)
@@ -103,35 +90,3 @@ class Model:
             # A request that our own deadline cut short is no outage.
             self.budget.check_time()
             raise
-
-    def _sleep(self, seconds: float) -> None:
-        with self._stop.interruptible():
-            time.sleep(seconds)
-
-
-class _Outage:
-    """The retries of one request."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._began: float | None = None
-
-    def pause(self, state: tenacity.RetryCallState) -> float:
-        return max(_fault(state).retry_after or 0, _BACKOFF(state))
-
-    def is_too_long(self, state: tenacity.RetryCallState) -> bool:
-        self._began = self._began or time.monotonic()
-        patience = self._model.max_outage
-        if _fault(state).kind == "unreachable" and not self._model.journal.last(Replied):
-            patience = min(patience, _FIRST_CONTACT_SECONDS)
-        left = min(patience - (time.monotonic() - self._began), self._model.budget.time_left() - 1)
-        return state.upcoming_sleep > left
-
-    def announce(self, state: tenacity.RetryCallState) -> None:
-        self._model.journal.append(Retrying(cause=_fault(state).detail, wait_seconds=state.upcoming_sleep))
-
-
-def _fault(state: tenacity.RetryCallState) -> ProviderFault:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, ProviderFault)
-    return error

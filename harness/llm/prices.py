@@ -8,7 +8,7 @@ from harness.runs.events import Usage
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-_PRICE_LISTS = {"gemini": "google"}
+_PRICE_LISTS = {"gemini": "google", "kimi": "moonshotai"}
 
 
 @cache

@@ -12,7 +12,7 @@ from harness.options import Options
 Status = Literal["running", "paused", "completed", "failed", "stopped", "interrupted", "infrastructure_error"]
 StepStatus = Literal["succeeded", "reused", "failed", "timed_out", "skipped"]
 PromptKind = Literal["task", "follow_up", "notice", "summary"]
-Phase = Literal["plan", "setup", "execute", "diagnose", "analyze", "judge"]
+Phase = Literal["plan", "setup", "execute", "diagnose", "analyze", "session", "judge"]
 
 
 class Usage(Frozen):
@@ -162,6 +162,33 @@ class ToolAnswered(InConversation):
     is_error: bool = False
 
 
+class Metered(Stamped):
+    """What one of a CLI's requests used, as the gateway counted it."""
+
+    type: Literal["metered"] = "metered"
+    usage: Usage
+
+
+class ProgramFound(Stamped):
+    type: Literal["program_found"] = "program_found"
+    program: str
+    version: str
+
+
+class SessionBegan(Stamped):
+    """The CLI's own name for its session, by which it can be taken up again."""
+
+    type: Literal["session_began"] = "session_began"
+    session: str
+
+
+class Unrecognized(Stamped):
+    """A line from a CLI that we have no event for."""
+
+    type: Literal["unrecognized"] = "unrecognized"
+    line: str
+
+
 class Retrying(Stamped):
     type: Literal["retrying"] = "retrying"
     cause: str
@@ -253,6 +280,10 @@ Event = Annotated[
     | Prompted
     | Replied
     | ToolAnswered
+    | Metered
+    | ProgramFound
+    | SessionBegan
+    | Unrecognized
     | Retrying
     | StepStarted
     | StepFinished

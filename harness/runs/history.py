@@ -4,7 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from harness.runs.events import Event, InConversation, Replied, RunResumed, RunStarted, Stamped, Usage
+from harness.runs.events import (
+    Event,
+    InConversation,
+    Metered,
+    Replied,
+    RunResumed,
+    RunStarted,
+    Stamped,
+    Usage,
+)
 
 E = TypeVar("E", bound=Stamped)
 
@@ -27,20 +36,20 @@ class History:
         self._by_kind[type(event)].append(event)
         if isinstance(event, InConversation):
             self._by_conversation[event.conversation].append(event)
-        if isinstance(event, Replied):
+        if isinstance(event, Replied | Metered):
             self.usage += event.usage
 
     def position(self, event: Stamped | None) -> int:
         """What orders events. Their times cannot: a run may move to a node whose clock is behind."""
         return self._positions[id(event)] if event else -1
 
-    def all(self, kind: type[E], after: Stamped | None = None, **fields: object) -> list[E]:
+    def all(self, kind: type[E], after: Stamped | None = None, /, **fields: object) -> list[E]:
         start = self.position(after)
         return [
             event for event in self._by_kind[kind] if _has(event, fields) and self.position(event) > start
         ]
 
-    def last(self, kind: type[E], **fields: object) -> E | None:
+    def last(self, kind: type[E], /, **fields: object) -> E | None:
         return next((event for event in reversed(self._by_kind[kind]) if _has(event, fields)), None)
 
     def conversation(self, key: str) -> Sequence[InConversation]:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import InputError
 from harness.files import SCHEMA_VERSION, explain
-from harness.runs.events import Event, Replied, RunEnded, RunStarted, StepFinished, Warned
+from harness.runs.events import Event, Metered, Replied, RunEnded, RunStarted, StepFinished, Warned
 from harness.runs.history import History
 from harness.runs.trace import describe
 
@@ -20,7 +20,7 @@ Listener = Callable[[Event], None]
 E = TypeVar("E", bound=Event)
 
 # These stand for money or hours, so they reach the disk before the run goes on.
-_COSTLY = (RunStarted, Replied, StepFinished, RunEnded)
+_COSTLY = (RunStarted, Replied, Metered, StepFinished, RunEnded)
 
 
 @cache

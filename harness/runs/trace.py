@@ -47,6 +47,8 @@ def _entries(event: e.Event) -> list[tuple[str, str]]:
             check = [("its Check", f"{outcome.check}\n{outcome.check_output}")] if outcome.check else []
             report = [("report.json after this step", event.report)] if event.report else []
             return [(headline(event), outcome.output), *check, *report]
+        case e.Unrecognized():
+            return [("the CLI also says", event.line)]
         case e.PlanAccepted():
             return [(headline(event), event.markdown)]
         case e.Diagnosed():
@@ -70,6 +72,8 @@ def headline(event: e.Event) -> str:
             return event.phase.upper() + (f" (recovery round {event.round})" if event.round else "")
         case e.PlanAccepted():
             return "plan accepted" + (", as edited by the operator" if event.by == "operator" else "")
+        case e.ProgramFound():
+            return f"{event.program}: {event.version}"
         case e.Retrying():
             return f"{event.cause} Trying again in {format_duration(event.wait_seconds)}."
         case e.StepStarted():

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import metadata
 
 from harness.files import Record
-from harness.runs.events import PackagesChanged
+from harness.runs.events import PackagesChanged, ProgramFound
 from harness.runs.history import History
 from harness.sandbox.cores import available_cores
 from harness.sandbox.layer import distributions_in
@@ -22,6 +22,8 @@ class Inventory(Record):
     network: bool
     harness_python: str
     harness_packages: dict[str, str]
+    # The version of the CLI that was the agent, by its name.
+    programs: dict[str, str]
     environment: str | None
     python: str
     # What the environment had, and what the agent installed over it.
@@ -40,6 +42,7 @@ def take_inventory(spec: SandboxSpec, history: History) -> Inventory:
         network=not spec.offline,
         harness_python=platform.python_version(),
         harness_packages={name: version for name in _OURS if (version := _version(name))},
+        programs={found.program: found.version for found in history.all(ProgramFound)},
         environment=environment.prefix and str(environment.prefix),
         python=environment.version,
         environment_packages={

@@ -53,12 +53,16 @@ class ProcessTree:
         self._ended = False
         self.timed_out = False
 
-    def wait(self, timeout: float, stop: Stop, grace: float) -> int | None:
-        """The exit status, or None after a time-out. Raises Interrupted after a stop."""
+    def wait(
+        self, timeout: float, stop: Stop, grace: float, until: Callable[[], bool] = lambda: False
+    ) -> int | None:
+        """The exit status, or None after a time-out or once `until` holds. A stop raises Interrupted."""
         deadline = time.monotonic() + timeout
         self._poll.register(stop, select.POLLIN)
         try:
-            while not self._ended and stop.signal_number is None and time.monotonic() < deadline:
+            while (
+                not self._ended and stop.signal_number is None and time.monotonic() < deadline and not until()
+            ):
                 if not self._read(deadline - time.monotonic()) and self._process.poll() is not None:
                     self._ended = True
             self._poll.unregister(stop)

@@ -4,8 +4,8 @@ import os
 import secrets
 import shlex
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -44,6 +44,8 @@ class SandboxSpec:
     offline: bool = False
     grace: float = 25
     secrets: tuple[str, ...] = ()
+    # What else may be read: the CLI that is the agent.
+    programs: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Sandbox:
         self.workdir = folders.workdir
         self.outputs = outputs
         self.scratch = folders.tmp
+        self.home = folders.home
         self.boundary = boundary_for(spec, folders, outputs)
         # The plan's parameters and what its Setup exported. Every command gets them.
         self.variables: dict[str, str] = {}
@@ -94,21 +97,34 @@ class Sandbox:
         log: str | None = None,
     ) -> CommandResult:
         """Runs bash in the work folder. With `log`, the output is kept under that name, however short."""
-        self._stop.check()
         name = f"{log or f'bash_{secrets.token_hex(4)}'}.log"
-        capture = Capture(f"artifacts/{LOGS}/{name}", lambda: self._open_log(name), always_log=bool(log))
         started = time.monotonic()
-        try:
-            with self._shell.start(command, {**self.variables, **(variables or {})}, capture.write) as tree:
-                exit_code = tree.wait(timeout, self._stop, self.spec.grace)
-        finally:
-            capture.close()
-            self._reopen_folders()
-        seconds = time.monotonic() - started
-        self._strays.mend_link()
-        if exit_code != 0 or "No space left on device" in capture.text():
+        capture = Capture(f"artifacts/{LOGS}/{name}", lambda: self._open_log(name), always_log=bool(log))
+        with closing(capture):
+            exit_code = self.stream(command, capture.write, timeout=timeout, variables=variables)
+        result = CommandResult(exit_code, capture.text(), time.monotonic() - started, capture.log)
+        if exit_code != 0 or "No space left on device" in result.output:
             require_room(self.outputs, self.workdir)
-        return CommandResult(exit_code, capture.text(), seconds, capture.log)
+        return result
+
+    def stream(
+        self,
+        command: str,
+        on_output: Callable[[bytes], None],
+        *,
+        timeout: float,
+        variables: Mapping[str, str] | None = None,
+        until: Callable[[], bool] = lambda: False,
+    ) -> int | None:
+        """Hands on the output as it comes. The exit status is None if we ended the command."""
+        self._stop.check()
+        try:
+            with self._shell.start(command, {**self.variables, **(variables or {})}, on_output) as tree:
+                exit_code = tree.wait(timeout, self._stop, self.spec.grace, until)
+        finally:
+            self._reopen_folders()
+        self._strays.mend_link()
+        return exit_code
 
     def save(self, *, if_due: bool = False) -> None:
         """Puts in the run directory what a later sandbox would need: strays, and the list of packages."""
@@ -230,7 +246,12 @@ def boundary_for(spec: SandboxSpec, folders: Folders, outputs: Path) -> Boundary
     pack, environment, run = spec.pack, spec.environment, outputs.parent
     private = [pack.root, *policy.neighbouring_packs(pack.root), run, run.parent, folders.workdir.parent]
     private += [folder for folder in policy.own_packages() if folder not in environment.packages]
-    readable = [*environment.folders, *lent_pip(), *spec.view.large_sources(pack.agent_view.resolve())]
+    readable = [
+        *environment.folders,
+        *spec.programs,
+        *lent_pip(),
+        *spec.view.large_sources(pack.agent_view.resolve()),
+    ]
     grants = policy.machine_grants(readable, private)
     grants += [Grant(folder, "write") for folder in (*folders.writable, outputs)]
     grants.append(Grant(folders.scripts, "read"))

@@ -238,12 +238,13 @@ def _message_item(reply: Reply, encrypted: str | None) -> Json:
 
 
 def _call_item(call: Call, encrypted: str | None) -> Json:
+    kind, field = ("custom_tool_call", "input") if call.custom else ("function_call", "arguments")
     return {
-        "type": "function_call",
+        "type": kind,
         "id": new_id("fc_"),
         "call_id": new_id("call_", encrypted),
         "name": call.name,
-        "arguments": call.raw,
+        field: call.raw,
         "status": "completed",
     }
 
@@ -280,6 +281,7 @@ def _item_events(item: Json) -> Iterator[Event]:
         "reasoning": ({"summary": [], "encrypted_content": None}, _summary_events),
         "message": ({"content": [], "status": "in_progress"}, _content_events),
         "function_call": ({"arguments": "", "status": "in_progress"}, _argument_events),
+        "custom_tool_call": ({"input": "", "status": "in_progress"}, lambda _: ()),
     }[item["type"]]
     yield "output_item.added", {"item": item | blank}
     for kind, fields in fill(item):

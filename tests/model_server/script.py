@@ -30,6 +30,8 @@ class Call:
 
     name: str
     arguments: Json | str
+    # On Responses, a call to a tool that takes plain text, as Codex's `exec` does.
+    custom: bool = False
 
     @property
     def raw(self) -> str:

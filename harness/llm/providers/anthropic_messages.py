@@ -28,7 +28,10 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 class AnthropicMessages:
     def __init__(self, endpoint: Endpoint) -> None:
         self._model = endpoint.model
-        self._client = anthropic.Anthropic(api_key=endpoint.key, base_url=endpoint.url, max_retries=0)
+        key, token = (None, endpoint.key) if endpoint.provider == "kimi" else (endpoint.key, None)
+        self._client = anthropic.Anthropic(
+            api_key=key, auth_token=token, base_url=endpoint.url, max_retries=0
+        )
 
     def complete(self, dialogue: Dialogue, timeout: float, on_progress: Callable[[], None]) -> Replied:
         body = self._body(dialogue)

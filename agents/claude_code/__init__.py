@@ -1,0 +1,1 @@
+"""Claude Code as an agent, on Anthropic or on Kimi."""

@@ -1,0 +1,112 @@
+"""How to call `claude`, and how to read its events."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from agents.cli_driver.adapter import Access, Began, Ended, Heard, Invocation, Place, answered, said
+from agents.cli_driver.agent import CliAgent
+from harness.claims.pack import Pack
+from harness.errors import InputError
+from harness.llm.metering import anthropic_usage
+from harness.options import Options
+from harness.runs.events import ToolCall
+
+_LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"
+_TOOLS = "Bash,Read,Write,Edit,Glob,Grep"
+_SWITCHED_ON = (
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_AUTOUPDATER",
+    "DISABLE_TELEMETRY",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS",
+    # Else a command moves to the background after two minutes, and dies with the session.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+)
+_MODEL_VARIABLES = (
+    "ANTHROPIC_MODEL",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+    *(f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("FABLE", "OPUS", "SONNET", "HAIKU")),
+)
+# A timer of JavaScript holds no more.
+_LONGEST_MILLISECONDS = 2**31 - 1
+_PROGRESS = ("thinking_tokens", "status")
+
+
+class ClaudeCodeAgent(CliAgent):
+    def __init__(self, _pack: Pack, options: Options) -> None:
+        super().__init__("cc", ClaudeCode(), options)
+        if options.subscription:
+            if not os.environ.get(_LOGIN):
+                raise InputError(
+                    f"--subscription: {_LOGIN} is not set. `claude setup-token` prints its value."
+                )
+            self.secrets = (os.environ[_LOGIN],)
+
+
+class ClaudeCode:
+    program = "claude"
+    package = "@anthropic-ai/claude-code"
+    transcripts = "projects"
+
+    def __init__(self) -> None:
+        self._tool_names: dict[str, str] = {}
+
+    def invocation(self, access: Access, place: Place, session: str | None) -> Invocation:
+        arguments = ["-p", "--output-format", "stream-json", "--verbose", "--model", access.endpoint.model]
+        arguments += ["--permission-mode", "dontAsk", "--tools", _TOOLS, "--allowedTools", _TOOLS]
+        arguments += ["--add-dir", str(place.outputs)]
+        arguments += ["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]
+        arguments += [f"--resume={session}"] if session else []
+        milliseconds = str(min(int(place.longest_command_seconds * 1000), _LONGEST_MILLISECONDS))
+        variables = {
+            **dict.fromkeys(_SWITCHED_ON, "1"),
+            **dict.fromkeys(_MODEL_VARIABLES, access.endpoint.model),
+            "CLAUDE_CONFIG_DIR": str(place.home),
+            "CLAUDE_CODE_TMPDIR": str(place.home / "tmp"),
+            "BASH_DEFAULT_TIMEOUT_MS": milliseconds,
+            "BASH_MAX_TIMEOUT_MS": milliseconds,
+            "ENABLE_TOOL_SEARCH": "false",
+        }
+        if access.gateway_url:
+            # A longer outage is ours to wait out, within --max-outage.
+            variables |= {"ANTHROPIC_BASE_URL": access.gateway_url, "CLAUDE_CODE_MAX_RETRIES": "1"}
+            variables["ANTHROPIC_API_KEY"] = access.token
+        else:
+            variables |= {"ANTHROPIC_BASE_URL": access.endpoint.url, _LOGIN: os.environ[_LOGIN]}
+        return Invocation(arguments, variables, {})
+
+    def translate(self, event: Any) -> Iterator[Heard]:
+        match event["type"], event.get("subtype"):
+            case "system", "init":
+                yield Began(str(event["session_id"]))
+            case "assistant", _ if event["message"].get("model") != "<synthetic>":
+                yield from map(self._reply, event["message"]["content"])
+            case "user", _:
+                yield from map(self._result, event["message"]["content"])
+            case "result", subtype:
+                # An API error has the subtype "success" too.
+                failed = event.get("is_error") or subtype != "success"
+                error = str(event.get("result") or event.get("errors") or subtype) if failed else None
+                yield Ended(error, anthropic_usage(event.get("usage") or {}))
+            case "system", subtype if subtype in _PROGRESS:
+                pass
+            case _:
+                raise LookupError(event["type"])
+
+    def _reply(self, block: Any) -> Heard:
+        if block["type"] == "tool_use":
+            self._tool_names[block["id"]] = block["name"]
+            return said(
+                calls=[ToolCall(id=block["id"], name=block["name"], arguments=json.dumps(block["input"]))]
+            )
+        return said(reasoning=block["thinking"]) if block["type"] == "thinking" else said(text=block["text"])
+
+    def _result(self, block: Any) -> Heard:
+        content, call_id = block.get("content") or "", block["tool_use_id"]
+        if not isinstance(content, str):
+            content = "\n".join(part.get("text") or f"[{part['type']}]" for part in content)
+        return answered(
+            call_id, self._tool_names.pop(call_id, "tool"), content, is_error=bool(block.get("is_error"))
+        )

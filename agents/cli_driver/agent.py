@@ -1,0 +1,104 @@
+"""An agent that is one session of a CLI, held to the same rules as our own."""
+
+import shlex
+from contextlib import nullcontext, suppress
+
+from agents.cli_driver.adapter import SESSION, Adapter
+from agents.cli_driver.program import find_program
+from agents.cli_driver.session import PROMPTS, Session
+from harness.agent import Assignment
+from harness.claims.checks import Conclusion
+from harness.errors import AgentFailure, InfrastructureError, InputError, TimeIsUp
+from harness.llm.gateway.server import Gateway
+from harness.options import Options
+from harness.plans.documents import ANALYSIS_REPORT, PLAN
+from harness.plans.outline import InvalidDocument
+from harness.prompts import one_line
+from harness.runs.events import ProgramFound, Prompted
+
+
+class CliAgent:
+    def __init__(self, name: str, adapter: Adapter, options: Options) -> None:
+        if options.no_network:
+            raise InputError(
+                f"--no-network: {adapter.program} shares its sandbox with its commands, so it could "
+                "not reach its model. Leave the flag out, or use --agent automat."
+            )
+        if options.stop_after:
+            raise InputError(
+                f"--stop-after: {adapter.program} has no phases to stop after. Leave the flag out."
+            )
+        if options.subscription and (options.max_cost or options.max_tokens):
+            raise InputError(
+                "--subscription bypasses the gateway, so only --max-time can be held. Use a key."
+            )
+        self.name = name
+        self._adapter = adapter
+        self._program = find_program(adapter.program, adapter.package)
+        # What the sandbox must be able to read, and what must never be recorded.
+        self.paths = self._program.paths
+        self.secrets: tuple[str, ...] = ()
+
+    def attempt(self, assignment: Assignment) -> Conclusion:
+        if key := assignment.begin("session"):
+            self._record_version(assignment)
+            if assignment.options.subscription:
+                assignment.journal.warn(
+                    "A subscription login was used: commands could read it, and cost is unknown."
+                )
+            with nullcontext() if assignment.options.subscription else Gateway(assignment.model) as gateway:
+                report = _work(assignment, Session(assignment, self._adapter, self._program, gateway))
+            _keep_plan(assignment)
+            assignment.finish("session", key, report)
+        return ANALYSIS_REPORT.parse(assignment.document("session")).conclusion
+
+    def _record_version(self, assignment: Assignment) -> None:
+        name = self._adapter.program
+        result = assignment.sandbox.run(f"{shlex.join(self._program.command)} --version", timeout=120)
+        if result.exit_code != 0:
+            raise InfrastructureError(
+                f"{name} does not run in the sandbox: {one_line(result.output)[-600:]} If it is a version "
+                "manager's shim, put the real program's folder first on PATH."
+            )
+        version = result.output.strip().rpartition("\n")[2][:200]
+        assignment.journal.append(ProgramFound(program=name, version=version))
+
+
+def _work(assignment: Assignment, session: Session) -> str:
+    """Returns the accepted analysis."""
+    journal, values = assignment.journal, assignment.briefing
+    try:
+        with assignment.budget.reserving():
+            if journal.last(Prompted, conversation=SESSION):
+                session.say("notice", PROMPTS.render("go_on", **values(), rebuilt=assignment.sandbox.rebuilt))
+            else:
+                session.say("task", PROMPTS.render("task", **values()))
+    except TimeIsUp:
+        session.say("notice", PROMPTS.render("time_is_up", **values()))
+        with suppress(InvalidDocument):
+            assignment.conclude(ANALYSIS_REPORT.parse(_accept_analysis(assignment)).conclusion)
+        raise
+    while True:
+        try:
+            return _accept_analysis(assignment)
+        except InvalidDocument as invalid:
+            if journal.last(Prompted, kind="follow_up"):
+                _keep_plan(assignment)
+                assignment.directory.save_phase_error("analyze", str(invalid), "artifact", invalid.problems)
+                raise AgentFailure(f"There is no analysis, also after the repair round. {invalid}") from None
+            session.say("follow_up", PROMPTS.render("repair", problems=invalid.problems))
+
+
+def _accept_analysis(assignment: Assignment) -> str:
+    report = ANALYSIS_REPORT.read(assignment.sandbox)
+    ANALYSIS_REPORT.save(assignment.directory, report)
+    return report
+
+
+def _keep_plan(assignment: Assignment) -> None:
+    try:
+        assignment.accept_plan(PLAN.read(assignment.sandbox))
+    except InvalidDocument as invalid:
+        assignment.journal.warn(
+            f"There is no usable plan.md, so this run cannot be replayed. {invalid}"[:600]
+        )

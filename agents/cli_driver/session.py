@@ -1,0 +1,135 @@
+"""Starts the CLI in the sandbox with one prompt, and says who owns the way that it ended."""
+
+import shlex
+import time
+from contextlib import suppress
+from functools import partial
+
+from agents.cli_driver.adapter import SESSION, Access, Adapter, Place
+from agents.cli_driver.listener import Listener
+from agents.cli_driver.program import Program
+from harness.agent import Assignment
+from harness.errors import InfrastructureError
+from harness.files import MIB
+from harness.llm.faults import ProviderFault, unfinished_stream
+from harness.llm.gateway.server import Gateway
+from harness.prompts import Prompts, one_line
+from harness.runs.events import Prompted, PromptKind, Replied, SessionBegan
+from harness.sandbox import nofollow
+from harness.sandbox.disk import require_room
+from harness.sandbox.output import decode
+
+PROMPTS = Prompts(__file__)
+# Where in `outputs/` the CLI keeps its transcript, so that a session outlives its sandbox.
+TRANSCRIPTS = ".session"
+# How long a CLI may linger after its result.
+LINGER_SECONDS = 3
+
+
+class Session:
+    def __init__(
+        self, assignment: Assignment, adapter: Adapter, program: Program, gateway: Gateway | None
+    ) -> None:
+        self._assignment, self._journal, self._sandbox = assignment, assignment.journal, assignment.sandbox
+        self._adapter, self._program, self._gateway = adapter, program, gateway
+        self._home = assignment.sandbox.home / ".cli"
+
+    def say(self, kind: PromptKind, text: str) -> None:
+        """Gives the CLI a prompt, and returns when it has answered in full."""
+        model = self._assignment.model
+        self._journal.append(Prompted(conversation=SESSION, kind=kind, text=text))
+        try:
+            model.patience.through_outages(self._go_on)
+        except ProviderFault as fault:
+            raise InfrastructureError(fault.advice(model.endpoint, SESSION)) from fault
+
+    def _go_on(self) -> None:
+        began = self._journal.last(SessionBegan)
+        # A CLI that was cut off before its first reply may have saved nothing.
+        if began and self._journal.last(Replied):
+            if self._run(began.session):
+                return
+            self._journal.warn(
+                f"{self._adapter.program} could not take its session up again, and began a new one."
+            )
+        if not self._run(None):
+            raise InfrastructureError(f"{self._adapter.program} did not start: {self._complaint()}")
+
+    def _prompt(self, session: str | None) -> str:
+        """What the model has not answered yet. A new session gets the task first."""
+        prompts = self._journal.all(Prompted, self._journal.last(Replied))
+        texts = [prompt.text for prompt in prompts]
+        texts = texts or [PROMPTS.render("go_on", **self._assignment.briefing(), rebuilt=False)]
+        task = self._journal.all(Prompted, kind="task")[0].text
+        return "\n\n".join(dict.fromkeys(texts if session else [task, *texts]))
+
+    def _run(self, session: str | None) -> bool:
+        """False if the CLI never got as far as a session."""
+        budget, gateway = self._assignment.budget, self._gateway
+        budget.check()
+        if gateway:
+            gateway.halted = gateway.fault = None
+        save = partial(self._sandbox.save, if_due=True)
+        listener = Listener(self._adapter, self._journal, is_metered=gateway is not None, after_tool=save)
+
+        def is_over() -> bool:
+            if gateway and (gateway.halted or gateway.requests_under_way):
+                return not gateway.requests_under_way
+            return listener.ended is not None and time.monotonic() - listener.ended_at > LINGER_SECONDS
+
+        command, variables = self._command(session)
+        status = self._sandbox.stream(
+            command, listener.feed, timeout=budget.time_left(), variables=variables, until=is_over
+        )
+        listener.flush()
+        if listener.ended and not listener.ended.error:
+            return True
+        if gateway and gateway.halted:
+            raise gateway.halted
+        budget.check_time()
+        require_room(self._sandbox.outputs, self._sandbox.workdir)
+        if not listener.has_begun:
+            return False
+        if listener.ended is None:
+            name = self._adapter.program
+            raise InfrastructureError(
+                f"{name} exited with status {status} and no result: {self._complaint()}"
+            )
+        raise self._api_error(listener.ended.error or "")
+
+    def _api_error(self, message: str) -> Exception:
+        """The gateway saw the provider's own answer, which a CLI rewords or dresses as a success."""
+        if self._gateway and self._gateway.fault:
+            return self._gateway.fault
+        if "stream" in message.lower():
+            return unfinished_stream()
+        return InfrastructureError(f"{self._adapter.program} ended with an error: {one_line(message)[:600]}")
+
+    def _command(self, session: str | None) -> tuple[str, dict[str, str]]:
+        sandbox, gateway, endpoint = self._sandbox, self._gateway, self._assignment.model.endpoint
+        access = Access(endpoint, gateway.url, gateway.token) if gateway else Access(endpoint)
+        place = Place(sandbox.workdir, sandbox.outputs, self._home, self._assignment.options.max_time)
+        invocation = self._adapter.invocation(access, place, session)
+        nofollow.make_folder(place.home)
+        for name, content in {**invocation.files, "prompt": self._prompt(session).encode()}.items():
+            nofollow.unlink(place.home / name)
+            with nofollow.open_to_write(place.home / name) as file:
+                file.write(content)
+        kept, link, prompt, errors = (
+            shlex.quote(str(path))
+            for path in (
+                sandbox.outputs / TRANSCRIPTS,
+                *(place.home / n for n in (self._adapter.transcripts, "prompt", "stderr")),
+            )
+        )
+        command = (
+            'export NO_PROXY="127.0.0.1,${NO_PROXY-$no_proxy}"; export no_proxy="$NO_PROXY"\n'
+            f"mkdir -p {kept}; ln -sfn {kept} {link}\n"
+            f"exec {shlex.join([*self._program.command, *invocation.arguments])} <{prompt} 2>{errors}"
+        )
+        return command, {"SHELL": "/bin/bash", "TMPDIR": str(sandbox.scratch), **invocation.variables}
+
+    def _complaint(self) -> str:
+        with suppress(OSError), nofollow.open_to_read(self._home / "stderr") as file:
+            return one_line(decode(file.read(MIB)))[-600:] or "it said nothing."
+        return "it said nothing."

@@ -1,0 +1,67 @@
+"""Waits out a provider's passing faults, within a stated limit."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import tenacity
+
+from harness.llm.budget import Budget
+from harness.llm.faults import ProviderFault
+from harness.runs.events import Retrying
+from harness.runs.journal import Journal
+from harness.stop import Stop
+
+T = TypeVar("T")
+
+# An address that has never answered is more likely a typing error than an outage.
+_FIRST_CONTACT_SECONDS = 20
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
+
+
+@dataclass
+class Patience:
+    journal: Journal
+    budget: Budget
+    stop: Stop
+    max_outage: float
+    # When the outage began, and how many tokens had been used by then. Any reply ends an outage.
+    _began: tuple[float, int] | None = None
+
+    def through_outages(self, call: Callable[[], T]) -> T:
+        """Raises the ProviderFault that will not pass, or that did not in time."""
+        self._began = None
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(
+                lambda error: isinstance(error, ProviderFault) and error.may_pass
+            ),
+            wait=lambda state: max(_fault(state).retry_after or 0, _BACKOFF(state)),
+            stop=self._is_too_long,
+            before_sleep=self._announce,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        return retrying(call)
+
+    def _is_too_long(self, state: tenacity.RetryCallState) -> bool:
+        now, tokens = time.monotonic(), self.journal.usage.tokens
+        if self._began is None or self._began[1] != tokens:
+            self._began = now, tokens
+        limit = self.max_outage
+        if _fault(state).kind == "unreachable" and not tokens:
+            limit = min(limit, _FIRST_CONTACT_SECONDS)
+        return state.upcoming_sleep > min(limit - (now - self._began[0]), self.budget.time_left() - 1)
+
+    def _announce(self, state: tenacity.RetryCallState) -> None:
+        self.journal.append(Retrying(cause=_fault(state).detail, wait_seconds=state.upcoming_sleep))
+
+    def _sleep(self, seconds: float) -> None:
+        with self.stop.interruptible():
+            time.sleep(seconds)
+
+
+def _fault(state: tenacity.RetryCallState) -> ProviderFault:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, ProviderFault)
+    return error

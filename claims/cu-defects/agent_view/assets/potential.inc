@@ -1,0 +1,6 @@
+# Included by every input, once the box exists.
+variable      potential index potentials/Cu_mishin1.eam.alloy
+mass          1 63.546
+pair_style    eam/alloy
+pair_coeff    * * ${potential} Cu
+thermo_style  custom step atoms pe press fnorm

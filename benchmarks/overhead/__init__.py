@@ -1,0 +1,1 @@
+"""What AutoMat costs beside other runners, and what a killed run loses."""

@@ -23,7 +23,14 @@ from harness.runs.events import (
 from harness.runs.history import History
 from harness.runs.journal import read_events
 from harness.runs.lease import read_lease
-from harness.runs.verdict import CheckCount, Evaluation, Results, count_checks, count_if_rounded, decide_success
+from harness.runs.verdict import (
+    CheckCount,
+    Evaluation,
+    Results,
+    count_checks,
+    count_if_rounded,
+    decide_success,
+)
 
 # After one of these the agent's work is over, and it is graded.
 GRADED: tuple[Status, ...] = ("completed", "failed", "stopped")

@@ -30,7 +30,7 @@ def main() -> int:
         if _RACES.keys() & names:
             install(INSPECT)
             install(MINI)
-        offline.enter()
+        return offline.rerun()
     print(f"{len(os.sched_getaffinity(0))} cores. Medians of {given.repeats}, with the range in brackets.")
     rows = [row for name in names for row in _measure(name, given.repeats)]
     cells = [(row.name, row.target, row.measured, "met" if row.is_met else "**missed**") for row in rows]

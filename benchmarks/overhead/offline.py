@@ -2,10 +2,10 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NoReturn
 
 from tests.scenes import ROOT
 
@@ -16,7 +16,7 @@ def is_entered() -> bool:
     return _MARK in os.environ
 
 
-def enter() -> NoReturn:
+def rerun() -> int:
     bwrap = Path(shutil.which("bwrap") or "bwrap")
     variables = {
         _MARK: "1",
@@ -25,4 +25,6 @@ def enter() -> NoReturn:
         "TMPDIR": tempfile.gettempdir(),
     }
     walls = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--chdir", ROOT]
-    os.execve(bwrap, [bwrap, *walls, sys.executable, "-u", "-m", __package__, *sys.argv[1:]], variables)
+    command = [bwrap, *walls, sys.executable, "-u", "-m", __package__, *sys.argv[1:]]
+    # Not `exec`: bubblewrap would then die with the shell that started us, even under nohup.
+    return subprocess.run(command, env=variables).returncode

@@ -1,0 +1,78 @@
+"""Finds the packs on this machine, and says what each is."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.claims.pack import bundled_packs, find, load_pack
+from harness.claims.shelf import read_receipt
+from harness.errors import InputError
+from harness.files import Record
+
+PARTS = ("agent_view", "meta", "reference")
+
+
+class Entry(Record):
+    claim_id: str
+    path: str
+    title: str = ""
+    type: str | None = None
+    tags: tuple[str, ...] = ()
+    checks: int = 0
+    has_solution: bool = False
+    programs: tuple[str, ...] = ()
+    # Known for the packs that we downloaded or imported.
+    source: str | None = None
+    revision: str | None = None
+    # Why it cannot be loaded.
+    error: str | None = None
+
+
+def packs_in(folder: Path) -> list[Path]:
+    """The pack that `folder` is, or those directly inside it. One part is enough, so a broken pack shows."""
+    if _looks_like_a_pack(folder):
+        return [folder]
+    children = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [path for path in children if not path.name.startswith(".") and _looks_like_a_pack(path)]
+
+
+def list_packs(folders: Sequence[Path]) -> list[Entry]:
+    """The packs in `folders`. With none given, those in ./claims and the bundled ones."""
+    found: dict[Path, Path] = {}
+    for folder in folders or (Path("claims"), bundled_packs()):
+        packs = packs_in(folder.expanduser())
+        if folders and not packs:
+            raise InputError(f"{folder}: there is no pack there. Give a pack, or the folder that holds it.")
+        for path in packs:
+            found.setdefault(path.resolve(), path)
+    return [_describe(path) for path in found.values()]
+
+
+def _looks_like_a_pack(path: Path) -> bool:
+    try:
+        return any(name.lower() in PARTS for name in os.listdir(path))
+    except OSError:
+        return False
+
+
+def _describe(path: Path) -> Entry:
+    try:
+        pack = load_pack(path)
+        has_solution = bool(pack.solution and find(pack.solution, "plan.md"))
+    except InputError as error:
+        return Entry(claim_id=path.resolve().name, path=str(path), error=str(error))
+    # Another publisher may use these keys for anything.
+    title, kind, tags = (pack.provenance.get(key) for key in ("title", "type", "tags"))
+    receipt = read_receipt(pack.root)
+    return Entry(
+        claim_id=pack.claim_id,
+        path=str(path),
+        title=" ".join((title if isinstance(title, str) and title else pack.claim).split())[:200],
+        type=kind if isinstance(kind, str) else None,
+        tags=tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
+        checks=len(pack.checks),
+        has_solution=has_solution,
+        programs=pack.needs.programs,
+        source=receipt and receipt.source,
+        revision=receipt and receipt.revision,
+    )

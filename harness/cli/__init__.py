@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from harness.cli import demo, doctor, pdf, resume, run, status
+from harness.cli import claims, demo, doctor, pdf, resume, run, status
 from harness.errors import AutomatError, InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command()(demo.demo)
 app.command()(resume.resume)
 app.command()(status.status)
 app.command()(doctor.doctor)
+app.add_typer(claims.app, name="claims")
 app.add_typer(pdf.app, name="pdf")
 
 

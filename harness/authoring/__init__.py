@@ -1,0 +1,1 @@
+"""Makes packs from other benchmarks, and audits any pack."""

@@ -1,0 +1,206 @@
+"""Audits a pack: its layout, what it leaks, what it needs, and whether its reference solves it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from harness import runner
+from harness.authoring.leaks import Document, find_answer
+from harness.claims.catalog import PARTS
+from harness.claims.pack import Pack, ViewEntry, find, load_pack, view_entries
+from harness.errors import InputError, Interrupted
+from harness.files import MIB, Frozen, Record, read_text
+from harness.options import resolve_options
+from harness.pdf.client import PdfClient
+from harness.pdf.document import BadPdf
+from harness.plans.documents import PLAN
+from harness.plans.outline import InvalidDocument
+from harness.runs.journal import Listener
+from harness.sandbox.environments import resolve_environment
+from harness.sandbox.isolation import choose_backend
+from harness.sandbox.needs import missing_needs
+from harness.sandbox.sandbox import SandboxSpec
+from harness.sandbox.view import View
+
+MAX_SEARCHED = 8 * MIB
+_LFS_POINTER = b"version https://git-lfs"
+# Where each of these is read. Anywhere else it is ignored without a word.
+_HOMES = {
+    "checks.yaml": "reference/expected",
+    "checks.yml": "reference/expected",
+    "provenance.json": "meta",
+    "solution": "reference",
+    "expected": "reference",
+    "assets": "agent_view",
+    "paper": "agent_view",
+}
+
+
+class Remark(Frozen):
+    kind: Literal["layout", "leak", "needs", "solve"]
+    message: str
+    # Else it is a note, and the pack passes with it.
+    is_fault: bool = True
+
+
+class Audit(Record):
+    path: str
+    passed: bool
+    remarks: tuple[Remark, ...]
+    # The reference's run, if it was run.
+    run_dir: str | None = None
+
+
+@dataclass(frozen=True)
+class Auditor:
+    # The options of a run: `agent` is `reference` or `reference:ENV`.
+    flags: Mapping[str, object] = field(default_factory=lambda: {"agent": "reference"})
+    solve: bool = False
+    listener: Listener | None = None
+
+    def audit(self, path: Path) -> Audit:
+        try:
+            pack = load_pack(path)
+            entries = view_entries(pack)
+            remarks = [*_layout(pack, entries), *_leaks(pack, entries)]
+        except InputError as error:
+            return Audit(path=str(path), passed=False, remarks=(Remark(kind="layout", message=str(error)),))
+        remarks += self._needs(pack, entries)
+        run_dir = None
+        if self.solve and not any(remark.is_fault and remark.kind != "leak" for remark in remarks):
+            run_dir, remark = self._solve(pack)
+            remarks.append(remark)
+        passed = not any(remark.is_fault for remark in remarks)
+        return Audit(path=str(path), passed=passed, remarks=tuple(remarks), run_dir=run_dir)
+
+    def _needs(self, pack: Pack, entries: list[ViewEntry]) -> Iterator[Remark]:
+        options = resolve_options(self.flags)
+        environment = resolve_environment(options.environment)
+        if not pack.needs.programs and not pack.needs.files:
+            return
+        backend = choose_backend(options.isolation, offline=False, must_confine=False)
+        if missing := missing_needs(SandboxSpec(pack, View(entries), environment, backend)):
+            fix = f"Run `{pack.needs.install}`" if pack.needs.install else "Install it"
+            cause = f"It needs {', '.join(missing)}, which the sandbox would not have"
+            yield Remark(kind="needs", message=f"{cause}. {fix}, or name an environment with --env.")
+
+    def _solve(self, pack: Pack) -> tuple[str | None, Remark]:
+        try:
+            outcome = runner.start(pack.root, {**self.flags, "no_judge": True}, runner.Caller(self.listener))
+        except InputError as error:
+            return None, Remark(kind="solve", message=str(error))
+        if outcome.signal_number:
+            raise Interrupted(outcome.signal_number)
+        run, results = outcome.run, outcome.run.results
+        checks = run.evaluation.checks if run.evaluation else ()
+        failed = [
+            f"{check.name} is {check.reported or 'unanswered'}, expected {check.expected} ({check.reason})"
+            for check in checks
+            if check.passed is False
+        ]
+        if results.success:
+            message = f"The reference passes {results.checks.passed} check(s) in {results.seconds:.1f} s."
+        else:
+            why = results.reason or "; ".join(failed or results.warnings) or results.status
+            message = f"The reference does not pass: {why.rstrip('.')}. Its run is {run.path}"
+        return str(run.path), Remark(kind="solve", message=message, is_fault=not results.success)
+
+
+def _layout(pack: Pack, entries: list[ViewEntry]) -> Iterator[Remark]:
+    for fault in (*_misplaced(pack), *_broken_solution(pack), *_pointers(pack, entries)):
+        yield Remark(kind="layout", message=fault)
+    if not pack.checks:
+        yield Remark(kind="layout", message="It has no checks, so only a judge can grade it.", is_fault=False)
+    elif not any(check.held_out or check.source == "read" for check in pack.checks):
+        message = "No check is held out, so an agent may pass by repeating the claim."
+        yield Remark(kind="layout", message=message, is_fault=False)
+
+
+def _misplaced(pack: Pack) -> Iterator[str]:
+    parts = [folder for part in PARTS[1:] if (folder := find(pack.root, part))]
+    for folder in (pack.root, *parts):
+        if not folder.is_dir():
+            yield f"{folder}: it is a file. Make it a folder, or remove it."
+            continue
+        for path in sorted(folder.iterdir()):
+            home = _HOMES.get(path.name.lower())
+            # The graders may have a paper or assets of their own.
+            if home is None or (home == "agent_view" and folder != pack.root):
+                continue
+            if not find(pack.root, *home.split("/"), path.name.lower()):
+                yield f"{path}: nothing reads it there. Move it into {home}/."
+
+
+def _broken_solution(pack: Pack) -> Iterator[str]:
+    if not pack.solution:
+        return
+    if not (plan := find(pack.solution, PLAN.name)):
+        yield f"{pack.solution}: it has no {PLAN.name}, so --agent reference cannot run it. Write one."
+        return
+    try:
+        PLAN.parse(read_text(plan))
+    except InvalidDocument as invalid:
+        yield f"{plan}: {invalid}"
+
+
+def _pointers(pack: Pack, entries: list[ViewEntry]) -> Iterator[str]:
+    for entry in entries:
+        if entry.size and entry.size < 200 and entry.source.read_bytes().startswith(_LFS_POINTER):
+            yield f"{pack.agent_view / entry.relative}: it only points to its content. Run `git lfs pull`."
+
+
+def _leaks(pack: Pack, entries: list[ViewEntry]) -> Iterator[Remark]:
+    held_out, secrets = [check for check in pack.checks if check.held_out], _secrets(pack)
+    if not held_out and not secrets:
+        return
+    unread: list[Path] = []
+    for place, document in _visible(pack, entries, unread):
+        for check in held_out:
+            if line := find_answer(check, document):
+                cause = f"it gives away the held-out answer to {check.name[:80]!r}"
+                fix = "Remove the number, or hold out another quantity"
+                yield Remark(kind="leak", message=f"{place}, line {line}: {cause}. {fix}.")
+        for name in (name for name, secret in secrets.items() if document.repeats(secret)):
+            yield Remark(kind="leak", message=f"{place}: it repeats {name}. Take it out of agent_view/.")
+    if unread:
+        message = f"{len(unread)} large, binary or unreadable file(s) were not searched, such as {unread[0]}."
+        yield Remark(kind="leak", message=message, is_fault=False)
+
+
+def _secrets(pack: Pack) -> dict[Path, Document]:
+    """The reference's files, but for its expected outputs: a pack may well give some of those."""
+    files = sorted(pack.solution.rglob("*")) if pack.solution else []
+    files += filter(None, [find(pack.root, "reference", "reproduction.txt")])
+    files += filter(None, [find(pack.root, "reference", "expected", "checks.yaml|checks.yml")])
+    files += [pack.expected / check.script for check in pack.checks if check.script and pack.expected]
+    texts = {file.relative_to(pack.root): _text(file) for file in files if file.is_file()}
+    return {name: Document(text) for name, text in texts.items() if text}
+
+
+def _visible(pack: Pack, entries: list[ViewEntry], unread: list[Path]) -> Iterator[tuple[str, Document]]:
+    yield "The checks' questions", Document("\n".join(f"{q.name}\t{q.question}" for q in pack.questions))
+    yield "The file names in agent_view/", Document("\n".join(entry.relative.stem for entry in entries))
+    with closing(PdfClient.from_environment()) as parser:
+        for entry in (entry for entry in entries if entry.size):
+            place = pack.agent_view / entry.relative
+            if entry.relative.suffix.lower() == ".pdf":
+                try:
+                    pages = parser.parse(entry.source.read_bytes(), None).pages
+                except BadPdf:
+                    pages = []
+                yield from ((f"{place}, page {page.number}", Document(page.markdown)) for page in pages)
+                if not any(page.markdown.strip() for page in pages):
+                    unread.append(entry.relative)
+            elif (text := _text(entry.source)) is None:
+                unread.append(entry.relative)
+            else:
+                yield str(place), Document(text)
+
+
+def _text(file: Path) -> str | None:
+    if file.stat().st_size > MAX_SEARCHED:
+        return None
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    return None if "\0" in text else text

@@ -1,0 +1,126 @@
+"""Finds a held-out answer, or the reference's own files, in what the agent sees.
+
+It reads; it does not reason. An answer that can be worked out from the view, or read off an image, passes.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from harness.claims.checks import Check
+from harness.claims.numbers import plain_characters
+
+# A table holds some number near any value. A match counts where fewer than this many are due by chance.
+_CHANCE = 0.05
+# Numbers within this share of the value tell how crowded its neighbourhood is.
+_NEIGHBOURHOOD = 0.25
+_DIGITS, _DIGITS_IF_RESCALED = 3, 4
+_NUMBER = re.compile(
+    r"(?<![^\W_])(?<!\.)(?:\d{1,40}(?:\.\d{1,40})?|\.\d{1,40})(?:[eEdD][-+]?\d{1,2})?(?!\.?\d)"
+)
+# A shorter line, such as an import or a closing bracket, stands in many files.
+_TELLING_LENGTH = 20
+_COPIED_SHARE = 0.8
+_COPIED_LINES = 3
+
+
+@dataclass(frozen=True)
+class Numeral:
+    text: str
+    start: int
+    value: float
+
+    @property
+    def digits(self) -> int:
+        """Significant ones. The zeros that end a round integer are not."""
+        digits = re.split("[eEdD]", self.text)[0]
+        return len(digits.replace(".", "").lstrip("0") if "." in digits else digits.strip("0"))
+
+
+class Document:
+    """One text that the agent can read."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text if text.isascii() else "\n".join(map(plain_characters, text.split("\n")))
+
+    @cached_property
+    def numerals(self) -> list[Numeral]:
+        return [Numeral(m[0], m.start(), float(_standard(m[0]))) for m in _NUMBER.finditer(self.text)]
+
+    @cached_property
+    def lines(self) -> set[str]:
+        lines = (" ".join(line.split()) for line in self.text.splitlines())
+        return {line for line in lines if len(line) >= _TELLING_LENGTH}
+
+    def line_of(self, position: int) -> int:
+        return self.text.count("\n", 0, position) + 1
+
+    def repeats(self, other: "Document") -> bool:
+        """Whether it holds `other`, give or take its spacing and a few lines."""
+        if len(other.lines) < _COPIED_LINES:
+            return bool(other.lines) and self.text.split() == other.text.split()
+        return len(self.lines & other.lines) >= _COPIED_SHARE * len(other.lines)
+
+
+def find_answer(check: Check, document: Document) -> int | None:
+    """The first line that gives away the answer to `check`, or an item of it."""
+    positions = [*_labelled(check, document)]
+    for value, width in _targets(check):
+        positions += _unlikely(value, width, document.numerals)
+    return document.line_of(min(positions)) if positions else None
+
+
+def _standard(number: str) -> str:
+    return number.replace("d", "e").replace("D", "e")
+
+
+def _targets(check: Check) -> Sequence[tuple[Decimal, float]]:
+    """Each value without its sign, and the width of the range around it that passes."""
+    if check.runs:
+        return [(abs(run), 0) for run in set(check.runs) if run]
+    return [(abs(value), 2 * float(check.tolerance(value))) for value in check.values if value]
+
+
+def _labelled(check: Check, document: Document) -> Iterator[int]:
+    """Where a right answer, however short, follows the check's name, or the value precedes its unit."""
+    name = r"[\W_]{0,3}".join(map(re.escape, re.findall(r"[^\W_]+", check.name)))
+    label = rf"(?<!\w){name}[\"'`*]*[ \t]*(?:[:=,|≈]|\bis\b|\bof\b)[ \t\"'`*\[]*"
+    if words := (check.text,) if check.text else check.order:
+        answer = r"\W{1,4}".join(map(re.escape, words))
+        yield from (m.start() for m in re.finditer(rf"{label}{answer}(?!\w)", document.text, re.IGNORECASE))
+    for low, high in check.bounds()[:1]:
+        for match in re.finditer(rf"{label}([-+]?{_NUMBER.pattern})", document.text, re.IGNORECASE):
+            if low <= Decimal(_standard(match[1])) <= high:
+                yield match.start()
+    if check.unit and check.values:
+        with_unit = rf"({_NUMBER.pattern}) ?{re.escape(check.unit)}(?![\w/])"
+        for match in re.finditer(with_unit, document.text):
+            if Decimal(_standard(match[1])) in map(abs, check.values):
+                yield match.start()
+
+
+def _unlikely(value: Decimal, passing: float, numerals: Sequence[Numeral]) -> Iterator[int]:
+    """Where a number agrees with `value` more closely than the file's other numbers make likely."""
+    target = float(value)
+    reach = _NEIGHBOURHOOD * target
+    scaled = [(numeral, _power(numeral.value, target)) for numeral in numerals if numeral.value and target]
+    near = [(x, power) for x, power in scaled if abs(x.value * 10.0**power - target) <= reach]
+    unscaled = sum(power == 0 for _, power in near)
+    for numeral, power in near:
+        if numeral.digits < (_DIGITS_IF_RESCALED if power else _DIGITS):
+            continue
+        number = Decimal(_standard(numeral.text)).scaleb(power)
+        # One of the two is the other, rounded.
+        last_digit = 10.0 ** max(int(number.as_tuple().exponent), int(value.as_tuple().exponent))
+        widths = [last_digit] if power else [last_digit, passing]
+        distance, crowd = float(abs(number - value)), len(near) if power else unscaled
+        if any(distance <= width / 2 and crowd * width / (2 * reach) < _CHANCE for width in widths):
+            yield numeral.start
+
+
+def _power(number: float, target: float) -> int:
+    """The power of ten that brings `number` nearest to `target`, as a change of unit would."""
+    return round(math.log10(target) - math.log10(number))

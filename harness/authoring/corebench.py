@@ -109,7 +109,7 @@ def _import_task(task: Task, order: Import, shelf: Shelf, work: Path) -> Arrival
         (staged / name).write_text(text.rstrip("\n") + "\n", encoding="utf-8")
     view, graders = staged / "agent_view/assets", staged / "reference/expected"
     links = install_capsule(capsule, order.level, view, graders, work / "capsule")
-    remarks = _unanswerable(task, staged)
+    remarks = [*_unanswerable(task, staged), *_quoted_numbers(task)]
     if links:
         names = ", ".join(map(str, links[:3])) + (", …" if links[3:] else "")
         remarks.append(f"{len(links)} link(s) that lead to nothing inside the capsule were left out: {names}")
@@ -118,15 +118,21 @@ def _import_task(task: Task, order: Import, shelf: Shelf, work: Path) -> Arrival
 
 
 def _unanswerable(task: Task, staged: Path) -> list[str]:
-    """Opens the pack as a run would, and grades the first reference run with it."""
+    """Opens the pack as a run would, and grades the reference runs with it."""
     pack = load_pack(staged)
     view_entries(pack)
-    results = grade_checks(pack.checks, Answers(Report(json.dumps(task.results[0]), "")))
+    graded = [grade_checks(pack.checks, Answers(Report(json.dumps(run), ""))) for run in task.results]
     return [
-        f"CORE-Bench's rule fails its own reference answer to {result.name[:80]!r}."
-        for result in results
-        if not result.passed
+        f"CORE-Bench's rule fails its own reference answer to {results[0].name[:80]!r}. Check its type."
+        for results in zip(*graded, strict=True)
+        if not all(result.passed for result in results)
     ]
+
+
+def _quoted_numbers(task: Task) -> Iterator[str]:
+    for question, answer in task.answers.items():
+        if isinstance(answer, str) and re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", answer.strip().lower()):
+            yield f"The answer to {question[:80]!r} is in quotes, so it is graded as text, with no interval."
 
 
 def _files(task: Task, level: Level) -> dict[str, str]:

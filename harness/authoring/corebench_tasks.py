@@ -29,6 +29,8 @@ class Task(Frozen):
     def _can_be_graded(self) -> Self:
         if any(run.keys() != self.results[0].keys() for run in self.results):
             raise ValueError("its runs answer different questions. Give each run the same keys")
+        if "\0" in self.capsule_title + self.task_prompt:
+            raise ValueError("its title or prompt holds a NUL character. Remove it")
         if not self.answers:
             raise ValueError("it has no question whose answer is a number, a text or a list. Add one")
         for question, answer in self.answers.items():

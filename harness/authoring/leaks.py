@@ -18,6 +18,8 @@ _CHANCE = 0.05
 # Numbers within this share of the value tell how crowded its neighbourhood is.
 _NEIGHBOURHOOD = 0.25
 _DIGITS, _DIGITS_IF_RESCALED = 3, 4
+# Past this, rescaling would overflow a float.
+_MAX_POWER = 100
 _NUMBER = re.compile(
     r"(?<![^\W_])(?<!\.)(?:\d{1,40}(?:\.\d{1,40})?|\.\d{1,40})(?:[eEdD][-+]?\d{1,2})?(?!\.?\d)"
 )
@@ -69,7 +71,8 @@ def find_answer(check: Check, document: Document) -> int | None:
     """The first line that gives away the answer to `check`, or an item of it."""
     positions = [*_labelled(check, document)]
     for value, width in _targets(check):
-        positions += _unlikely(value, width, document.numerals)
+        if abs(value.adjusted()) < _MAX_POWER:
+            positions += _unlikely(value, width, document.numerals)
     return document.line_of(min(positions)) if positions else None
 
 
@@ -106,7 +109,7 @@ def _unlikely(value: Decimal, passing: float, numerals: Sequence[Numeral]) -> It
     """Where a number agrees with `value` more closely than the file's other numbers make likely."""
     target = float(value)
     reach = _NEIGHBOURHOOD * target
-    scaled = [(numeral, _power(numeral.value, target)) for numeral in numerals if numeral.value and target]
+    scaled = [(numeral, _power(numeral.value, target)) for numeral in numerals if numeral.value]
     near = [(x, power) for x, power in scaled if abs(x.value * 10.0**power - target) <= reach]
     unscaled = sum(power == 0 for _, power in near)
     for numeral, power in near:

@@ -134,7 +134,7 @@ def test_solving_tells_a_wrong_reference_and_a_missing_one(tmp_path):
 
 
 @settings(max_examples=60)
-@given(st.text("0123456789.eED-+ ×^\n−x", max_size=60), st.floats(1e-9, 1e9))
+@given(st.text("0123456789.eED-+ ×^\n−x", max_size=60), st.floats(1e-90, 1e90))
 def test_a_value_written_in_full_is_found_after_any_text(noise, value):
     check = Check.model_validate({"name": "x", "value": f"{value:.8e}"})
     assert find_answer(check, Document(f"{noise}; E = {value:.8e}"))

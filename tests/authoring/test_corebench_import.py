@@ -188,10 +188,14 @@ def test_neither_an_edit_nor_another_level_is_overwritten_without_force():
     assert run_import("hard", force=True)[0].outcome == "updated" and not (VIEW / "results/output").exists()
 
 
-def test_a_question_that_the_rule_makes_unanswerable_is_pointed_out():
-    lay_out(task(results=[{"Report the share.": "50%", "Ignored.": None}]))
+@pytest.mark.parametrize(
+    ("runs", "remark"),
+    [(["50%"], "fails its own"), (["n/a", 0.9], "fails its own"), (["1.8", "1.8"], "graded as text")],
+)
+def test_a_reference_answer_that_the_rule_treats_oddly_is_pointed_out(runs, remark):
+    lay_out(task(results=[{"Report the share.": run, "Ignored.": None} for run in runs]))
     (arrival,) = run_import()
-    assert "fails its own reference answer" in arrival.remarks[0] and len(load_pack(PACK).checks) == 1
+    assert remark in arrival.remarks[0] and len(load_pack(PACK).checks) == 1
 
 
 @pytest.mark.parametrize(
@@ -205,6 +209,7 @@ def test_a_question_that_the_rule_makes_unanswerable_is_pointed_out():
         ([task(results=[{ACCURACY: 1}, {ACCURACY: "1"}])], "not a finite number"),
         ([task(results=[{ACCURACY: math.nan}] * 2)], "not a finite number"),
         ([task(results=[{}])], "no question"),
+        ([task(task_prompt="Run\0")], "NUL"),
         ([task(capsule_title="\ud800")], "cannot be read as JSON"),
     ],
 )

@@ -6,7 +6,9 @@ from pathlib import Path
 from harness import runner
 from harness.agent import Agent
 from harness.errors import Interrupted
+from harness.regrading import prepare_regrading, regrade
 from harness.runs.run import Run
+from harness.stop import stop_on_signals
 
 AnyPath = str | os.PathLike[str]
 
@@ -28,10 +30,14 @@ def resume_run(
     return _unless_interrupted(runner.resume(Path(directory), *_split(agent, options), pack))
 
 
-def evaluate_run(directory: AnyPath, *, claim_path: AnyPath | None = None, **options: object) -> Run:
-    """Grades a finished run again. Its earlier evaluation is kept."""
+def evaluate_run(
+    directory: AnyPath, *, claim_path: AnyPath | None = None, out: AnyPath | None = None, **options: object
+) -> Run:
+    """Grades a finished run again, ours or not. Its earlier evaluation is kept."""
     pack = Path(claim_path) if claim_path else None
-    return _unless_interrupted(runner.regrade(Path(directory), options, runner.Caller(), pack))
+    job = prepare_regrading(Path(directory), options, pack, Path(out) if out else None, None)
+    with stop_on_signals() as stop:
+        return regrade(job, stop)
 
 
 def _split(agent: str | Agent | None, options: dict[str, object]) -> tuple[dict[str, object], runner.Caller]:

@@ -3,6 +3,7 @@
 import os
 import secrets
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -22,6 +23,9 @@ class Record(Frozen):
     """The content of one JSON file of ours."""
 
     schema_version: int = SCHEMA_VERSION
+
+
+R = TypeVar("R", bound=Record)
 
 
 def read_text(path: Path, limit: int = MIB) -> str:
@@ -55,6 +59,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def write_record(path: Path, record: Record) -> None:
     write_atomically(path, record.model_dump_json(indent=2) + "\n")
+
+
+def read_record(path: Path, kind: type[R], fix: str) -> R:
+    try:
+        return kind.model_validate_json(read_text(path, limit=1024 * MIB))
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)[:200]}. {fix}") from None
 
 
 def explain(error: ValidationError) -> str:

@@ -59,6 +59,8 @@ class Options(Frozen):
     judge_model: str | None = None
     judge_base_url: Url | None = None
     no_judge: bool = False
+    judges: int = Field(1, ge=1, le=15)
+    verify: Annotated[Literal["replay", "probe"] | None, AnyCase] = None
 
     max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
     max_tokens: int | None = Field(None, gt=0)

@@ -33,6 +33,7 @@ class AgentKind:
     provider: str | None = None
 
 
+REPLAY = "replay"
 AGENTS = {
     "automat": AgentKind("agents.automat_agent.workflow:AutomatAgent", uses_model=True, runs_plan=True),
     "cc": AgentKind(
@@ -42,6 +43,7 @@ AGENTS = {
         "agents.codex_cli.agent:CodexAgent", uses_model=True, runs_plan=False, provider="openai"
     ),
     "reference": AgentKind("agents.reference.agent:ReferenceAgent", uses_model=False, runs_plan=True),
+    REPLAY: AgentKind("agents.replay.agent:ReplayAgent", uses_model=False, runs_plan=True),
 }
 _CALLERS_OWN = AgentKind("", uses_model=False, runs_plan=False)
 
@@ -69,7 +71,9 @@ class Prepared:
         return self.options.updated(settled)
 
 
-def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listener | None) -> Prepared:
+def prepare(
+    pack: Pack, options: Options, agent: Agent | None, listener: Listener | None, *, is_trusted: bool = False
+) -> Prepared:
     kind = _CALLERS_OWN if agent else _kind(options)
     if agent and agent.name in AGENTS:
         raise InputError(f"An agent of your own cannot be named {agent.name!r}. Give it another name.")
@@ -88,7 +92,9 @@ def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listene
             f"{options.artifacts_root}: the agent would see other runs there. Set --artifacts-root."
         )
     backend = choose_backend(
-        options.isolation, offline=options.no_network, must_confine=agent.name != "reference"
+        options.isolation,
+        offline=options.no_network,
+        must_confine=not is_trusted and agent.name != "reference",
     )
     sandbox = SandboxSpec(
         pack,
@@ -111,6 +117,14 @@ def prepare(pack: Pack, options: Options, agent: Agent | None, listener: Listene
     return Prepared(pack, options, agent, kind, endpoint, sandbox, grader, PdfClient.from_environment())
 
 
+def prepare_replay(pack: Pack, options: Options, parents_agent: str, listener: Listener | None) -> Prepared:
+    """Of the parent's options, a replay takes only those that say where and how commands run."""
+    kept = ("isolation", "no_network", "max_time", "grace", "artifacts_root")
+    settings = {"agent": f"{REPLAY}:{options.environment or ''}", "no_judge": True}
+    replay = Options.model_validate({**{name: getattr(options, name) for name in kept}, **settings})
+    return prepare(pack, replay, None, listener, is_trusted=parents_agent == "reference")
+
+
 def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener | None) -> Grader:
     # The reference writes no analysis, so a judge would only spend money to mark it down.
     is_wanted = not options.no_judge and (agent != "reference" or names_a_judge(options))
@@ -121,7 +135,9 @@ def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener 
 
 def _kind(options: Options) -> AgentKind:
     if options.agent_name not in AGENTS:
-        raise InputError(f"--agent: there is no agent named {options.agent_name!r}. Use {', '.join(AGENTS)}.")
+        raise InputError(
+            f"--agent: there is no agent named {options.agent_name!r}. Use {', '.join(list(AGENTS)[:-1])}."
+        )
     return AGENTS[options.agent_name]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.agent import Agent
-from harness.claims.pack import Pack, bundled_packs, load_pack
+from harness.claims.pack import Pack, load_pack, locate_pack
 from harness.errors import InputError
 from harness.llm.endpoint import is_foreign
 from harness.options import Options, resolve_options
@@ -12,9 +12,8 @@ from harness.plans.documents import PLAN
 from harness.plans.outline import InvalidDocument
 from harness.preflight import AGENTS
 from harness.runs.directory import RunDirectory
-from harness.runs.events import PlanAccepted
+from harness.runs.events import Event, PlanAccepted, Warned
 from harness.runs.history import History
-from harness.runs.journal import Journal
 from harness.runs.run import Run, ending
 from harness.sandbox.sandbox import read_artifact
 
@@ -46,6 +45,8 @@ def options_to_regrade(history: History, flags: Mapping[str, object]) -> Options
     """
     options, recorded = resolve_options(flags), history.sitting.options
     is_elsewhere = recorded.base_url and is_foreign(recorded.vendor, recorded.base_url)
+    if history.start.foreign:
+        return options
     is_other = "provider" in options.model_fields_set and options.provider != recorded.provider
     if is_other or (is_elsewhere and not options.base_url):
         return options
@@ -69,27 +70,26 @@ def is_settled(run: Run, history: History, options: Options) -> bool:
 
 
 def pack_of(history: History, given: Path | None) -> Pack:
-    """The run's pack: where it was, or under its id in `claims/`."""
-    claim_id = history.start.claim_id
-    places = (Path(history.sitting.pack), Path("claims", claim_id), bundled_packs() / claim_id)
-    path = given or next((place for place in places if place.is_dir()), None)
+    claim_id, is_foreign_run = history.start.claim_id, history.start.foreign
+    path = given or locate_pack(claim_id, history.sitting.pack)
     if path is None:
         raise InputError(
-            f"{places[0]}: the run's pack is no longer there. Give its folder with --claim-path."
+            f"claims/{claim_id}: the run's pack is not there. Give its folder with --claim-path."
         )
     pack = load_pack(path)
-    if pack.claim_id != claim_id and pack.claim != history.start.claim:
+    # Of another runner's directory we may have guessed the id, so the operator's word stands.
+    if not is_foreign_run and pack.claim_id != claim_id and pack.claim != history.start.claim:
         raise InputError(
             f"{path}: this is the claim {pack.claim_id}, and the run is of {claim_id}. Give that pack."
         )
     return pack
 
 
-def operators_edit(directory: RunDirectory, history: History) -> PlanAccepted | None:
+def operators_edit(directory: RunDirectory, history: History) -> list[Event]:
     """The plan as a person changed it during a pause."""
     end, accepted = ending(history), history.last(PlanAccepted)
     if end is None or end.status != "paused" or accepted is None:
-        return None
+        return []
     try:
         markdown = read_artifact(directory.outputs, PLAN.name)
         PLAN.parse(markdown)
@@ -99,11 +99,8 @@ def operators_edit(directory: RunDirectory, history: History) -> PlanAccepted | 
     except InvalidDocument as invalid:
         raise InputError(f"{directory.outputs / PLAN.name}: {invalid} Then resume again.") from None
     if markdown.splitlines() == accepted.markdown.splitlines():
-        return None
-    return PlanAccepted(round=accepted.round, markdown=markdown, by="operator")
-
-
-def record_edit(edit: PlanAccepted | None, directory: RunDirectory, journal: Journal) -> None:
-    if edit:
-        PLAN.save(directory, journal.append(edit).markdown)
-        journal.warn("An operator edited the plan, so the work is not the agent's alone.")
+        return []
+    return [
+        PlanAccepted(round=accepted.round, markdown=markdown, by="operator"),
+        Warned(message="An operator edited the plan, so the work is not the agent's alone."),
+    ]

@@ -38,12 +38,13 @@ class Stop:
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Marks a wait that holds nothing of value, which a signal may therefore cut at any point."""
-        self._may_raise = threading.current_thread() is threading.main_thread()
+        is_main = threading.current_thread() is threading.main_thread()
+        self._may_raise |= is_main
         try:
             self.check()
             yield
         finally:
-            self._may_raise = False
+            self._may_raise &= not is_main
 
     def _on_signal(self, signal_number: int, _frame: object) -> None:
         self.request(signal_number)

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import run_claim
+from harness.cli import main
 from tests.model_server import ModelServer
-from tests.scenes import by_phase, make_pack, through
+from tests.scenes import by_phase, command_line, make_pack, through
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -29,12 +30,13 @@ _OURS = (
 
 
 @pytest.fixture(autouse=True)
-def no_keys_and_no_internet(monkeypatch, tmp_path):
+def no_keys_and_no_internet(monkeypatch, tmp_path, tmp_path_factory):
     """No test sees the developer's keys or settings, or reaches beyond this machine by itself."""
     for name in list(os.environ):
         if name.startswith(_OURS) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     (tmp_path / "tmp").mkdir()
     monkeypatch.chdir(tmp_path)
@@ -80,3 +82,17 @@ def quick_retries(monkeypatch):
 def science():
     """An ENV with NumPy and SciPy, so that no pack's Setup needs the network. Ours has them for this."""
     return sys.prefix
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process, and returns its status, stdout and stderr."""
+    monkeypatch.setattr("setproctitle.setproctitle", lambda _: None)
+
+    def cli(*words, **options):
+        monkeypatch.setattr(sys, "argv", command_line(*words, **options)[1:])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return cli

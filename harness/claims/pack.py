@@ -61,12 +61,20 @@ def bundled_packs() -> Path:
     return installed if installed.is_dir() else _PACKAGE.parent / "claims"
 
 
+def locate_pack(claim_id: str, last_seen: str) -> Path | None:
+    """A run's pack: where it was, or under its id in `claims/`."""
+    by_id = [Path("claims", claim_id), bundled_packs() / claim_id] if _NAME.fullmatch(claim_id) else []
+    return next(
+        (path for path in (*map(Path, filter(None, [last_seen])), *by_id) if os.path.isdir(path)), None
+    )
+
+
 def load_pack(path: Path) -> Pack:
     root = _locate(path)
     agent_view = find(root, "agent_view")
     claim_file = find(root, "agent_view", "claim.txt")
     if agent_view is None or claim_file is None:
-        fix = "Write the claim there, or give --claim-path the folder that holds agent_view/."
+        fix = "Write the claim there, or give the folder that holds agent_view/."
         raise InputError(f"{path / 'agent_view' / 'claim.txt'}: there is no such file. {fix}")
     claim = read_text(claim_file).strip()
     if not claim:
@@ -137,7 +145,7 @@ def _locate(path: Path) -> Path:
         return bundled
     cause = "it is a file" if path.exists() else "there is no such folder"
     raise InputError(
-        f"{path}: {cause}. Give --claim-path a pack's folder, which holds agent_view/claim.txt, "
+        f"{path}: {cause}. Give a pack's folder, which holds agent_view/claim.txt, "
         "such as claims/madelung-nacl."
     )
 

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from harness.cli import claims, demo, doctor, pdf, resume, run, status
-from harness.errors import AutomatError, InputError
+from harness.cli import claims, demo, doctor, judge, pdf, replay, resume, run, status, verify
+from harness.errors import AutomatError, InputError, Interrupted
 
 app = typer.Typer(
     add_completion=False,
@@ -17,16 +17,32 @@ app.callback(invoke_without_command=True)(run.run)
 app.command()(demo.demo)
 app.command()(resume.resume)
 app.command()(status.status)
+app.command()(replay.replay)
+app.command()(verify.verify)
 app.command()(doctor.doctor)
+app.add_typer(judge.app, name="judge")
 app.add_typer(claims.app, name="claims")
 app.add_typer(pdf.app, name="pdf")
 
 
 def main() -> None:
     try:
-        app(prog_name="automat")
+        app(_one_flag_a_directory(sys.argv[1:]), prog_name="automat")
+    except Interrupted as interrupted:
+        print(f"automat: {interrupted} What was finished is kept.", file=sys.stderr)
+        sys.exit(128 + interrupted.signal_number)
     except (AutomatError, OSError) as error:
         from harness.runs.trace import printable
 
         print(f"automat: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _one_flag_a_directory(words: list[str]) -> list[str]:
+    """Lets a shell's `--artifact-dir runs/*` through, which the parser would read as a command."""
+    spread: list[str] = []
+    for word in words:
+        if spread[-2:-1] == ["--artifact-dir"] and not word.startswith("-"):
+            spread.append("--artifact-dir")
+        spread.append(word)
+    return spread

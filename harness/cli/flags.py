@@ -58,8 +58,14 @@ MaxTurns = Annotated[int | None, _flag("Limits", "N", "Model turns in one phase.
 MaxOutage = Annotated[str | None, _flag("Limits", "TIME", "How long to wait for a provider. Default 1h.")]
 Grace = Annotated[str | None, _flag("Limits", "TIME", "What a step gets after a signal. Default 25s.")]
 
-Evaluate = Annotated[bool, _switch("Grading", "--evaluate", "Grade the run in --artifact-dir again.")]
-ArtifactDir = Annotated[Path | None, _flag("Grading", "DIR", "A run's directory.")]
+Evaluate = Annotated[bool, _switch("Grading", "--evaluate", "Grade the runs in --artifact-dir again.")]
+ArtifactDir = Annotated[
+    list[Path] | None, _flag("Grading", "DIR...", "Runs, ours or not, or folders of runs.")
+]
+Out = Annotated[Path | None, _flag("Grading", "DIR", "With --evaluate: write there, and only read the runs.")]
+Jobs = Annotated[int | None, _flag("Grading", "N", "With --evaluate: how many runs at once. Default 1.")]
+Verify = Annotated[str | None, _flag("Grading", "HOW", "replay or probe the run before it is judged.")]
+Judges = Annotated[int | None, _flag("Grading", "N", "Take the median of this many judges. Default 1.")]
 JudgeProvider = Annotated[
     str | None, _flag("Grading", "NAME", "Default: anthropic if it has a key, else the run's.")
 ]

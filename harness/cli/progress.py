@@ -44,6 +44,8 @@ class Progress:
 
     def _follow(self, event: e.Event) -> None:
         match event:
+            case e.RunStarted():
+                self._phase, self._doing = "starting", []
             case e.RunResumed():
                 self._began, self._usage = time.monotonic() - event.seconds_used, event.usage
             case e.PhaseStarted():

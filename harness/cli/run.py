@@ -34,6 +34,10 @@ def run(
     grace: flags.Grace = None,
     evaluate: flags.Evaluate = False,
     artifact_dir: flags.ArtifactDir = None,
+    out: flags.Out = None,
+    jobs: flags.Jobs = None,
+    verify: flags.Verify = None,
+    judges: flags.Judges = None,
     judge_provider: flags.JudgeProvider = None,
     judge_model: flags.JudgeModel = None,
     judge_base_url: flags.JudgeBaseUrl = None,
@@ -47,25 +51,33 @@ def run(
     With no command, it runs the claim in --claim-path. `automat demo` needs no key.
     """
     if command := context.invoked_subcommand:
-        if any(value not in (None, False) for value in context.params.values()):
+        if any(value not in (None, False, (), []) for value in context.params.values()):
             raise InputError(f"A flag before `{command}` would be ignored. Put it after the command.")
         return
     if evaluate != bool(artifact_dir):
         raise InputError("--evaluate and --artifact-dir go together: automat --evaluate --artifact-dir DIR.")
+    if (out or jobs is not None) and not evaluate:
+        raise InputError("--out and --jobs go with --evaluate. A new run's place is set by --artifacts-root.")
+    if (jobs is not None and jobs < 1) or (evaluate and verify):
+        raise InputError(
+            "--evaluate takes --jobs of 1 or more, and no --verify: use `automat replay` for that."
+        )
     if not claim_path and not artifact_dir:
         raise InputError("There is no claim to run. Give --claim-path DIR, or try `automat demo`.")
     if os.environ.get("AUTOMAT_ORCHESTRATOR_V2") == "0":
         print("AUTOMAT_ORCHESTRATOR_V2=0 changes nothing: there is one orchestrator.", file=sys.stderr)
 
+    options = flags.given_options(context)
+    if artifact_dir:
+        from harness.cli.evaluate import evaluate as evaluate_runs
+
+        raise typer.Exit(evaluate_runs(artifact_dir, options, claim_path, out, jobs or 1, json))
+
     from harness import runner
     from harness.cli.progress import showing_progress
     from harness.cli.verdict import finish
 
-    options = flags.given_options(context)
+    assert claim_path
     with showing_progress() as listener:
-        if artifact_dir:
-            outcome = runner.regrade(artifact_dir, options, runner.Caller(listener), claim_path)
-        else:
-            assert claim_path
-            outcome = runner.start(claim_path, options, runner.Caller(listener))
-    raise typer.Exit(finish(outcome, as_json=json, graded_only=evaluate))
+        outcome = runner.start(claim_path, options, runner.Caller(listener))
+    raise typer.Exit(finish(outcome, as_json=json))

@@ -139,5 +139,10 @@ def _grading(run: Run) -> list[tuple[str, str]]:
     rows.append(("Evidence", f"{evaluation.evidence}: {_EVIDENCE[evaluation.evidence]}"))
     if evaluation.judge and (verdict := evaluation.judge.verdict):
         rationale = textwrap.shorten(verdict.rationale, 600, placeholder=" …")
-        rows.append(("Judge", f"{verdict.score} of 5, by {evaluation.judge.model}. {rationale}"))
+        scores = sorted(run.results.scores)
+        spread = f" (the median of {', '.join(map(str, scores))})" if scores else ""
+        kind = f" Failure: {verdict.failure_kind.replace('_', ' ')}." if verdict.failure_kind else ""
+        rows.append(
+            ("Judge", f"{verdict.score} of 5{spread}, by {evaluation.judge.model}.{kind} {rationale}")
+        )
     return rows

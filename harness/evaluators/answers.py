@@ -1,15 +1,21 @@
 """Finds the answers that a run gave."""
 
 from contextlib import suppress
+from pathlib import Path
 
+from harness.claims.checks import Conclusion
 from harness.claims.pack import Pack
 from harness.evaluators.checks import Answers
 from harness.evaluators.pack_grader import PackGrader
 from harness.evaluators.report import Report
+from harness.plans.documents import ANALYSIS_REPORT
+from harness.plans.outline import InvalidDocument
 from harness.plans.plan import REPORT
+from harness.plans.reports import parse_conclusion
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Concluded, Executed
 from harness.runs.history import History
+from harness.sandbox import nofollow
 from harness.sandbox.sandbox import read_artifact
 from harness.stop import Stop
 
@@ -17,22 +23,47 @@ from harness.stop import Stop
 def find_answers(
     directory: RunDirectory, history: History, pack: Pack, isolation: str, stop: Stop
 ) -> Answers:
-    found = None
-    with suppress(OSError):
-        found = read_artifact(directory.outputs, REPORT)
-    report = as_found = Report(found, f"there is no {REPORT} of at most 1 MiB")
+    outputs = _outputs_of(directory) if history.start.foreign else directory.outputs
+    report = as_found = Report(_read(outputs, REPORT), f"there is no {REPORT} of at most 1 MiB")
     if history.start.runs_plan:
         executed = history.last(Executed)
         written = executed.execution.report if executed else None
         report = Report(written, f"no step that succeeded wrote artifacts/{REPORT} (of at most 1 MiB)")
-    concluded = history.last(Concluded)
     return Answers(
         report=report,
         as_found=as_found,
-        conclusion=concluded.conclusion if concluded else None,
-        concludes=history.start.agent != "reference",
-        run_script=PackGrader(pack, directory.outputs, report.text, isolation, stop),
+        conclusion=_conclusion(directory, history),
+        concludes=history.start.agent not in ("reference", "replay"),
+        run_script=PackGrader(pack, outputs, report.text, isolation, stop),
     )
+
+
+def _conclusion(directory: RunDirectory, history: History) -> Conclusion | None:
+    if concluded := history.last(Concluded):
+        return concluded.conclusion
+    for folder in _places(directory) if history.start.foreign else ():
+        with suppress(InvalidDocument):
+            return parse_conclusion(_read(folder, ANALYSIS_REPORT.name) or "")
+    return None
+
+
+def _places(directory: RunDirectory) -> list[Path]:
+    """Where another runner may have put what its agent wrote."""
+    return [directory.path, directory.outputs, directory.path / "artifacts"]
+
+
+def _outputs_of(directory: RunDirectory) -> Path:
+    return next(
+        (folder for folder in _places(directory) if _read(folder, REPORT) is not None), directory.path
+    )
+
+
+def _read(folder: Path, name: str) -> str | None:
+    for found, _ in nofollow.entries(folder):
+        if found.lower() == name and (found == name or not nofollow.status(folder / name)):
+            with suppress(OSError):
+                return read_artifact(folder, found)
+    return None
 
 
 def was_retyped(answers: Answers, pack: Pack) -> bool:

@@ -14,10 +14,12 @@ from harness.llm.endpoint import Endpoint, known_secrets
 from harness.options import Options
 from harness.plans.plan import REPORT
 from harness.runs.directory import RunDirectory
-from harness.runs.events import PhaseStarted, Prompted, RunEnded, Warned
+from harness.runs.events import Evidence, PhaseStarted, Prompted, RunEnded, Warned
 from harness.runs.history import History
 from harness.runs.journal import Journal, Listener
-from harness.runs.verdict import Evaluation, Evidence, Judgement
+from harness.runs.verdict import Evaluation, Judgement
+from harness.runs.verification import evidence_after, replays_of
+from harness.sandbox import nofollow
 from harness.stop import Stop
 
 
@@ -40,6 +42,7 @@ def evaluate(
     warnings = [
         f"The check {check.name} could not be graded: {check.reason}" for check in checks if check.broken
     ]
+    evidence, findings = evidence_after(replays_of(directory, end.time), evidence)
     if was_retyped(answers, grader.pack):
         warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
     if grader.no_judge:
@@ -48,17 +51,24 @@ def evaluate(
         warnings.append("The pack has no checks and no judge was asked, so there is no verdict.")
     judgement = hearing = None
     if endpoint := grader.endpoint:
-        seen = [*(event.message for event in history.all(Warned)), *warnings]
-        case = Case(grader.pack, directory, end.status, conclusion, evidence, checks, seen)
+        seen = [*(event.message for event in history.all(Warned)), *findings, *warnings]
+        case = Case(
+            grader.pack, directory, end.status, conclusion, evidence, checks, seen, history.start.foreign
+        )
         # The same judge goes on where it was cut off, so that no reply is paid for twice.
-        name = f"{endpoint.model} over {endpoint.wire}, on the attempt that ended at {end.time}"
+        name = f"{grader.options.judges} of {endpoint.model} over {endpoint.wire}, attempt {end.time}"
         hearing = directory.pending_evaluation(name) or directory.new_evaluation(pending=name)
         judgement = _ask_judge(case, hearing, grader, endpoint, stop)
         if judgement.error:
             warnings.append(f"The judge gave no score. {judgement.error}")
+        if judgement.verdict and (
+            unfound := sum(not finding.verified for finding in judgement.verdict.findings)
+        ):
+            warnings.append(f"{unfound} of the judge's findings quote nothing that is in the file they name.")
     evaluation = Evaluation(
         time=time.time(),
         attempt_ended=end.time,
+        conclusion=conclusion,
         evidence=evidence,
         checks=checks,
         score=judgement.verdict.score if judgement and judgement.verdict else None,
@@ -77,19 +87,23 @@ def _ask_judge(
     )
     with closing(journal):
         journal.append(PhaseStarted(key="judge", phase="judge", round=0))
-        judgement = judge(case, endpoint, journal, stop, grader.options.max_outage)
-        prompt = journal.all(Prompted, conversation="judge")[0]
+        judgement = judge(case, endpoint, journal, stop, grader.options)
+        prompt = journal.all(Prompted)[0]
     write_atomically(hearing.judge_prompt, f"{prompt.system}\n\n{prompt.text}\n")
     return judgement.model_copy(update={"folder": hearing.path.name})
 
 
 def _publish(directory: RunDirectory, evaluation: Evaluation, hearing: RunDirectory | None) -> None:
     """Makes this the newest evaluation. The one before it is kept under `evaluations/`."""
-    earlier = [path for path in (directory.evaluation, directory.judge_prompt) if path.exists()]
+    earlier = {
+        path: info
+        for path in (directory.evaluation, directory.judge_prompt)
+        if (info := nofollow.status(path))
+    }
     if earlier:
         folder = _folder_of_newest(directory, hearing)
-        for path in earlier:
-            write_atomically(folder / path.name, path.read_bytes())
+        for path, info in earlier.items():
+            nofollow.copy(path, info, folder / path.name)
     if hearing:
         write_atomically(directory.judge_prompt, hearing.judge_prompt.read_bytes())
     else:

@@ -9,6 +9,8 @@ from pydantic import Field
 
 from harness.claims.pack import Pack
 from harness.errors import AgentFailure, InfrastructureError, LimitReached
+from harness.evaluators.quotations import checked
+from harness.files import Frozen
 from harness.llm.budget import Budget, Limits
 from harness.llm.conversation import Brief, Conversation
 from harness.llm.endpoint import Endpoint
@@ -16,17 +18,24 @@ from harness.llm.model import Model
 from harness.llm.tools.read import read_tool
 from harness.llm.tools.search import glob_tool, grep_tool, listing
 from harness.llm.tools.tool import Arguments, Tool, ToolOutput
+from harness.options import Options
 from harness.prompts import Prompts
 from harness.runs.directory import RunDirectory
-from harness.runs.events import Warned
+from harness.runs.events import Evidence, Warned
 from harness.runs.journal import Journal
-from harness.runs.verdict import CheckResult, Evidence, FailureKind, Finding, Judgement, Score, Verdict
+from harness.runs.verdict import CheckResult, FailureKind, Finding, Judgement, Score, Verdict
 from harness.sandbox.boundary import Boundary, Grant
 from harness.stop import Stop
 
 MAX_TURNS = 100
 MAX_SECONDS = 3 * 3600
 _PROMPTS = Prompts(__file__)
+
+
+class Citation(Frozen):
+    finding: str
+    file: str | None = None
+    quotation: str | None = None
 
 
 class VerdictArguments(Arguments):
@@ -37,7 +46,9 @@ class VerdictArguments(Arguments):
     completeness: Score
     scientific_rigor: Score
     rationale: str = Field(min_length=1, description="Why this score, from what you read.")
-    findings: list[Finding | str] = Field([], description="Each with its file and an exact quotation.")
+    findings: list[Citation | str] = Field(
+        [], description="Each with its file and a quotation, which we look up."
+    )
     failure_kind: FailureKind | None = Field(None, description="The main cause, for a score under 4.")
 
 
@@ -52,40 +63,51 @@ class Case:
     evidence: Evidence
     checks: Sequence[CheckResult]
     warnings: Sequence[str]
+    is_foreign: bool
 
 
-def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, max_outage: float) -> Judgement:
-    """A judge that is down, cut short or unreadable gives no score, never a bad one."""
-    verdict = error = None
-    unfinished = False
-    with closing(Model(endpoint, journal, Budget(Limits(MAX_SECONDS), journal), stop, max_outage)) as model:
+def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, options: Options) -> Judgement:
+    """A judge that is down, cut short or unreadable gives no score, never a bad one.
+
+    Of several judges all must answer, or the median would be of another number than was asked.
+    """
+    verdicts: list[Verdict] = []
+    error, unfinished = None, False
+    budget = Budget(Limits(MAX_SECONDS * options.judges), journal)
+    with closing(Model(endpoint, journal, budget, stop, options.max_outage)) as model:
         try:
-            verdict = _hear(Conversation(model, _brief(case)))
-            error = None if verdict else "The judge ended without calling SubmitVerdict."
+            for number in range(1, options.judges + 1):
+                verdicts.append(_hear(case, Conversation(model, _brief(case, f"judge/{number}"))))
         except (InfrastructureError, LimitReached, AgentFailure) as failure:
             # By way of the journal, which removes a key that a provider's message may quote.
             error = journal.append(Warned(message=str(failure))).message
             unfinished = isinstance(failure, InfrastructureError)
+    # Of an even number, the lower middle one: a score is whole, and a split is no success.
+    ranked = sorted(verdicts, key=lambda verdict: verdict.score)
     return Judgement(
         provider=endpoint.provider,
         model=endpoint.model,
-        verdict=verdict,
+        verdict=None if error else ranked[(len(ranked) - 1) // 2],
+        verdicts=tuple(verdicts) if options.judges > 1 else (),
         error=error,
         unfinished=unfinished,
         usage=journal.usage,
     )
 
 
-def _hear(conversation: Conversation) -> Verdict | None:
+def _hear(case: Case, conversation: Conversation) -> Verdict:
     submission = conversation.submission_after(reminder=_PROMPTS.render("submit"))
     if submission is None:
-        return None
-    given = VerdictArguments.model_validate_json(submission)
-    findings = [Finding(finding=item) if isinstance(item, str) else item for item in given.findings]
-    return Verdict.model_validate({**dict(given), "findings": findings})
+        raise AgentFailure("The judge ended without calling SubmitVerdict.")
+    given, boundary = VerdictArguments.model_validate_json(submission), _reach(case)
+    cited = (
+        Finding(finding=item) if isinstance(item, str) else Finding(**dict(item)) for item in given.findings
+    )
+    folders = [case.directory.path, case.directory.outputs, case.pack.root]
+    return Verdict.model_validate({**dict(given), "findings": [checked(f, boundary, folders) for f in cited]})
 
 
-def _brief(case: Case) -> Brief:
+def _brief(case: Case, key: str) -> Brief:
     boundary = _reach(case)
     submit = Tool(
         "SubmitVerdict",
@@ -100,9 +122,7 @@ def _brief(case: Case) -> Brief:
         pack_files=listing(boundary, case.pack.root),
     )
     tools: list[Tool[Any]] = [read_tool(boundary), glob_tool(boundary), grep_tool(boundary), submit]
-    return Brief(
-        "judge", "judge", _PROMPTS.render("judge_system"), task, tools, MAX_TURNS, ends_with=submit.name
-    )
+    return Brief(key, "judge", _PROMPTS.render("judge_system"), task, tools, MAX_TURNS, ends_with=submit.name)
 
 
 def _reach(case: Case) -> Boundary:
@@ -111,7 +131,7 @@ def _reach(case: Case) -> Boundary:
     No link in the run is followed: the agent could make the reference look like its own result.
     """
     run = case.directory
-    gradings = (run.evaluations, run.evaluation, run.judge_prompt, run.results)
+    gradings = [run.path / name for name in run.gradings]
     grants = [Grant(case.pack.root, "read"), Grant(run.path, "read"), *(Grant(p, "hidden") for p in gradings)]
     # A pack in a download cache is made of links to its files.
     grants += [Grant(link, "read") for link in case.pack.root.rglob("*") if link.is_symlink()]

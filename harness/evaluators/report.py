@@ -6,6 +6,8 @@ from decimal import Decimal
 from harness.claims.numbers import split_quantity
 from harness.plans.plan import REPORT
 
+_MAX_DEPTH = 20
+
 
 class NoAnswer(ValueError):
     """The report gives no usable answer. The message says why."""
@@ -72,6 +74,22 @@ def shown(answer: object) -> str:
     if isinstance(answer, dict) and answer.keys() == {"value", "unit"}:
         return f"{shown(answer['value'])} {answer['unit']}"[:200]
     return (str(answer) if isinstance(answer, Decimal) else json.dumps(answer, default=float))[:200]
+
+
+def leaves(value: object, name: str = "", depth: int = 0) -> dict[str, object]:
+    """Every single value in a report, under a name such as `energy (eV)` or `fit.errors[2]`."""
+    if isinstance(value, dict) and value.keys() == {"value", "unit"}:
+        return leaves(value["value"], f"{name} ({value['unit']})", depth + 1)
+    if depth > _MAX_DEPTH or not isinstance(value, dict | list):
+        return {name: value}
+    parts = (
+        {f"{name}.{key}" if name else key: item for key, item in value.items()}
+        if isinstance(value, dict)
+        else {f"{name}[{index}]": item for index, item in enumerate(value)}
+    )
+    return {
+        leaf: item for part, inner in parts.items() for leaf, item in leaves(inner, part, depth + 1).items()
+    }
 
 
 def _loose(key: str) -> str:

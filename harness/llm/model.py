@@ -85,8 +85,12 @@ class Model:
         timeout = max(0.1, min(SILENCE_SECONDS, self.budget.time_left()))
         try:
             with self._stop.interruptible():
-                return provider.complete(dialogue, timeout, self.budget.check_time)
+                return provider.complete(dialogue, timeout, self._check)
         except ProviderFault:
             # A request that our own deadline cut short is no outage.
             self.budget.check_time()
             raise
+
+    def _check(self) -> None:
+        self._stop.check()
+        self.budget.check_time()

@@ -192,6 +192,7 @@ class _Engine:
                     future.result()
 
     def _run_step(self, step: Step) -> None:
+        cut_at, files = self._cut_at(step), self._reuse.files.survey()
         log = self._announce(step)
         watched, report_before = self._reuse.watched(step, self._standing), self._report_signature()
         outcome = self._runner.run(step, log)
@@ -203,10 +204,16 @@ class _Engine:
             fingerprint=self._reuse.fingerprint(step, self._standing),
             saw=saw if outcome.ok else {},
             changed={path: digest for path, digest in digests.items() if digest != watched.get(path)},
+            wrote=self._reuse.files.written(step, files, cut_at),
             report=self._read_report() if wrote_report else None,
         )
         if outcome.ok:
             self._standing[step.id] = finished
+
+    def _cut_at(self, step: Step) -> float | None:
+        ends = [end for end in self._journal.all(StepFinished) if end.outcome.id == step.id]
+        starts = self._journal.all(StepStarted, ends[-1] if ends else None, step=step.id)
+        return starts[0].time if starts else None
 
     def _announce(self, step: Step) -> str:
         """Journals the step's start, and returns the name of its log."""

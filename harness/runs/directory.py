@@ -1,7 +1,10 @@
 """The one place that knows a run directory's file names."""
 
+import os
+import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import get_args
@@ -12,6 +15,7 @@ from harness.runs.events import Phase
 
 _RESERVE_BYTES = 256 * 1024
 _PENDING = "pending"
+_TRANSIENT = re.compile(r"\.lease\.\d+|\.reserve|\.[^/]*\.tmp")
 # For each accepted document: the stem of its markdown, and that of its parsed fields.
 _DOCUMENTS = {
     "plan": ("plan", "plan"),
@@ -44,17 +48,40 @@ def claim_folder(root: Path, claim_id: str, preferred: str | None = None) -> Pat
 
 
 class RunDirectory:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, grading: Path | None = None) -> None:
+        """`grading` is where the grading goes, if not into the run itself."""
         self.path = path
+        self.grading = grading = grading or path
+        self.manifest = path / "manifest.json"
         self.outputs = path / "outputs"
         self.journal = path / "events.jsonl"
         self.trace = path / "trace.log"
         self.environment = path / "environment.json"
         self.recovery_summary = path / "recovery_summary.json"
-        self.results = path / "results.json"
-        self.evaluation = path / "repro_evaluation_results.json"
-        self.judge_prompt = path / "repro_eval_prompt.txt"
-        self.evaluations = path / "evaluations"
+        self.results = grading / "results.json"
+        self.evaluation = grading / "repro_evaluation_results.json"
+        self.judge_prompt = grading / "repro_eval_prompt.txt"
+        self.evaluations = grading / "evaluations"
+
+    @property
+    def replays(self) -> "RunDirectory":
+        """Holds the journal of what replays found."""
+        return RunDirectory(self.path / self.evaluations.name / "replays")
+
+    @property
+    def gradings(self) -> list[str]:
+        return [path.name for path in (self.results, self.evaluation, self.judge_prompt, self.evaluations)]
+
+    def is_unsealed(self, relative: Path) -> bool:
+        """The grading lies outside the manifest, and so does what a live process keeps here."""
+        name = str(relative)
+        return name in (*self.gradings, self.manifest.name) or bool(_TRANSIENT.fullmatch(name))
+
+    def require_room_for_grading(self) -> None:
+        with suppress(OSError):
+            self.grading.mkdir(parents=True, exist_ok=True)
+        if not os.access(self.grading, os.W_OK | os.X_OK):
+            raise InputError(f"{self.grading}: it cannot be written. Give --out a folder for the grading.")
 
     def save_document(self, phase: str, markdown: str, fields: Record, snapshot: int | None = None) -> None:
         """Writes a phase's markdown and its parsed fields; with `snapshot`, as that round's copy."""
@@ -74,16 +101,11 @@ class RunDirectory:
         name = "_".join(filter(None, ("phase_error", phase, kind)))
         write_record(self.path / f"{name}.json", PhaseError(phase=phase, error=error, details=tuple(details)))
 
-    def clear_phase_errors(self) -> None:
-        """Removes those that a resume outdates. The journal keeps their reasons."""
+    def reopen(self) -> None:
+        """Removes what more work outdates: the seal, and phase errors, whose reasons the journal keeps."""
+        self.manifest.unlink(missing_ok=True)
         for phase in get_args(Phase):
             (self.path / f"phase_error_{phase}.json").unlink(missing_ok=True)
-
-    def require_journal(self) -> None:
-        if not self.journal.is_file():
-            raise InputError(
-                f"{self.journal}: there is no such file. Give a run's directory, as `automat status` lists."
-            )
 
     def new_evaluation(self, pending: str | None = None) -> "RunDirectory":
         """A numbered folder under `evaluations/`. `pending` names the hearing that it will hold."""

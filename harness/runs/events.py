@@ -11,6 +11,7 @@ from harness.options import Options
 
 Status = Literal["running", "paused", "completed", "failed", "stopped", "interrupted", "infrastructure_error"]
 StepStatus = Literal["succeeded", "reused", "failed", "timed_out", "skipped"]
+Evidence = Literal["unverified", "executed", "replayed", "not_replayable", "copied"]
 PromptKind = Literal["task", "follow_up", "notice", "summary"]
 Phase = Literal["plan", "setup", "execute", "diagnose", "analyze", "session", "judge"]
 
@@ -61,6 +62,10 @@ class RunStarted(Stamped, Record):
     claim: str
     pack: str
     directory: str
+    # The run that this one replays.
+    parent: str | None = None
+    # True only in the history that we make up for another runner's directory.
+    foreign: bool = False
     agent: str
     model: str | None
     isolation: str
@@ -229,6 +234,8 @@ class StepFinished(Stamped):
     fingerprint: str = ""
     saw: dict[str, str | None] = Field(default_factory=dict)
     changed: dict[str, str | None] = Field(default_factory=dict)
+    # The files and folders that it made or overwrote, which a replay must not be given.
+    wrote: tuple[str, ...] = ()
     # The text of report.json, if it changed while the step ran.
     report: str | None = None
 
@@ -266,6 +273,20 @@ class Executed(Stamped):
     execution: Execution
 
 
+class Replayed(Stamped):
+    """What a replay showed of its parent. It stands in the parent's journal of replays."""
+
+    type: Literal["replayed"] = "replayed"
+    attempt_ended: float
+    replay: str | None
+    # None where it settled nothing.
+    evidence: Evidence | None
+    reason: str
+    probed: bool = False
+    is_over: bool = True
+    warnings: tuple[str, ...] = ()
+
+
 Event = Annotated[
     RunStarted
     | RunResumed
@@ -288,6 +309,7 @@ Event = Annotated[
     | StepStarted
     | StepFinished
     | Diagnosed
-    | Executed,
+    | Executed
+    | Replayed,
     Field(discriminator="type"),
 ]

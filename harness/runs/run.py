@@ -1,13 +1,12 @@
 """The one loader of a run directory."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from harness.errors import InputError
-from harness.files import MIB, explain, read_text
+from harness.files import read_record, write_record
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
     Concluded,
@@ -20,9 +19,11 @@ from harness.runs.events import (
     StepStarted,
     Warned,
 )
+from harness.runs.foreign import foreign_history, is_ours, looks_like_a_run
 from harness.runs.history import History
 from harness.runs.journal import read_events
 from harness.runs.lease import read_lease
+from harness.runs.manifest import read_manifest
 from harness.runs.verdict import (
     CheckCount,
     Evaluation,
@@ -31,6 +32,7 @@ from harness.runs.verdict import (
     count_if_rounded,
     decide_success,
 )
+from harness.runs.verification import evidence_after, replays_of
 
 # After one of these the agent's work is over, and it is graded.
 GRADED: tuple[Status, ...] = ("completed", "failed", "stopped")
@@ -64,9 +66,9 @@ class Run:
 
 def find_runs(folder: Path, *, must_exist: bool = True) -> list[Path]:
     """The run that `folder` is, or those directly inside it."""
-    if RunDirectory(folder).journal.exists():
+    if looks_like_a_run(folder):
         return [folder]
-    runs = [path for path in sorted(folder.glob("*")) if os.path.exists(RunDirectory(path).journal)]
+    runs = [path for path in sorted(folder.glob("*")) if looks_like_a_run(path)]
     if must_exist and not runs:
         raise InputError(
             f"{folder}: there is no run there. Give a run's directory, or the folder that holds it."
@@ -85,7 +87,8 @@ def load_run(path: str | os.PathLike[str]) -> Run:
 
 
 def read_history(directory: RunDirectory) -> History:
-    directory.require_journal()
+    if not is_ours(directory):
+        return foreign_history(directory)
     try:
         history = History(event for event, _ in read_events(directory.journal))
     except OSError as error:
@@ -108,8 +111,15 @@ def summarize(
     evaluation = _read_evaluation(directory)
     if evaluation and (end is None or evaluation.attempt_ended != end.time):
         evaluation = None
+    findings: list[str] = []
+    if evaluation:
+        evidence, findings = evidence_after(
+            replays_of(directory, evaluation.attempt_ended), evaluation.evidence
+        )
+        evaluation = evaluation.model_copy(update={"evidence": evidence})
+    judgement = evaluation and evaluation.judge
     status: Status
-    if end and (evaluation or end.status not in GRADED):
+    if end and (evaluation or end.status not in GRADED or history.start.foreign):
         status, reason = end.status, end.reason
     elif alive:
         status, reason = "running", None
@@ -124,13 +134,20 @@ def summarize(
         isolation=history.sitting.isolation,
         status=status,
         reason=reason,
-        conclusion=concluded.conclusion if concluded else None,
+        conclusion=concluded.conclusion if concluded else evaluation and evaluation.conclusion,
         evidence=evaluation.evidence if evaluation else "unverified",
         checks=count_checks(evaluation) if evaluation else CheckCount(),
         checks_if_rounded=count_if_rounded(evaluation) if evaluation else None,
         score=evaluation.score if evaluation else None,
         success=decide_success(status, evaluation),
-        warnings=(*warnings, *(evaluation.warnings if evaluation else ())),
+        warnings=tuple(
+            dict.fromkeys(
+                [*warnings, *findings, *(evaluation.warnings if evaluation else ()), *_reseals(directory)]
+            )
+        ),
+        scores=tuple(verdict.score for verdict in judgement.verdicts) if judgement else (),
+        failure_kind=judgement.verdict.failure_kind if judgement and judgement.verdict else None,
+        parent=history.start.parent,
         usage=history.usage,
         seconds=round(history.seconds_used(until=None if end else heartbeat), 3),
         run_dir=str(directory.path),
@@ -138,12 +155,24 @@ def summarize(
     return Run(directory.path, results, evaluation, history)
 
 
+def rewrite_results(directory: RunDirectory) -> Run:
+    """Brings `results.json` and the evaluation's evidence up to date. The caller holds the run."""
+    run = summarize(directory, read_history(directory), alive=False)
+    if run.evaluation:
+        write_record(directory.evaluation, run.evaluation)
+    write_record(directory.results, run.results)
+    return run
+
+
+def _reseals(directory: RunDirectory) -> list[str]:
+    with suppress(InputError):
+        if (manifest := read_manifest(directory)) and manifest.reseals:
+            return ["Files were changed after the run ended, and resealed. manifest.json lists them."]
+    return []
+
+
 def _read_evaluation(directory: RunDirectory) -> Evaluation | None:
-    if not directory.evaluation.exists():
-        return None
-    try:
-        return Evaluation.model_validate_json(read_text(directory.evaluation, limit=64 * MIB))
-    except ValidationError as error:
-        raise InputError(
-            f"{directory.evaluation}: {explain(error)[:200]}. Move it away, and grade the run again."
-        ) from None
+    # One that we cannot read is another runner's, or damaged. Grading again keeps it under evaluations/.
+    with suppress(InputError):
+        return read_record(directory.evaluation, Evaluation, fix="")
+    return None

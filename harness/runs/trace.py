@@ -86,6 +86,8 @@ def headline(event: e.Event) -> str:
             return f"diagnosis {event.attempt} of step {event.step}: {event.diagnosis.action}"
         case e.Executed(execution=execution):
             return "steps: " + ", ".join(f"{step.id} {step.status}" for step in execution.steps)
+        case e.Replayed():
+            return f"replay {event.replay}: {event.reason} {' '.join(event.warnings)}"
         case e.Concluded():
             return f"the agent concludes: {event.conclusion}"
     return ""

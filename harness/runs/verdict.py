@@ -6,9 +6,8 @@ from pydantic import Field
 
 from harness.claims.checks import Conclusion
 from harness.files import Frozen, Record
-from harness.runs.events import Status, Usage
+from harness.runs.events import Evidence, Status, Usage
 
-Evidence = Literal["unverified", "executed", "replayed", "not_replayable", "copied"]
 FailureKind = Literal[
     "incomplete_procedure", "changed_method", "execution", "overconfidence", "circular_reasoning"
 ]
@@ -33,6 +32,8 @@ class Finding(Frozen):
     finding: str
     file: str | None = None
     quotation: str | None = None
+    # Whether we found the quotation in that file.
+    verified: bool | None = None
 
 
 class Verdict(Frozen):
@@ -52,7 +53,9 @@ class Judgement(Frozen):
 
     provider: str
     model: str
+    # With several judges, the median one; `verdicts` has all.
     verdict: Verdict | None = None
+    verdicts: tuple[Verdict, ...] = ()
     error: str | None = None
     # Whether it was our machinery that failed, so that the same hearing can go on.
     unfinished: bool = False
@@ -65,6 +68,7 @@ class Evaluation(Record):
     time: float
     # The time of the event that ended the attempt which was graded.
     attempt_ended: float | None
+    conclusion: Conclusion | None = None
     evidence: Evidence
     checks: tuple[CheckResult, ...]
     score: int | None = None
@@ -95,11 +99,15 @@ class Results(Record):
     # A second figure for CORE-Bench's tasks, which accepts rightly rounded answers. `success` ignores it.
     checks_if_rounded: CheckCount | None = None
     score: int | None = None
+    # Each judge's score, where there were several.
+    scores: tuple[int, ...] = ()
+    failure_kind: FailureKind | None = None
     success: bool | None = None
     warnings: tuple[str, ...] = ()
     usage: Usage = Usage()
     seconds: float = 0
     run_dir: str
+    parent: str | None = None
 
 
 def count_checks(evaluation: Evaluation) -> CheckCount:

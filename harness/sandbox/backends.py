@@ -20,6 +20,9 @@ class Backend(Protocol):
     confines: bool
     private_tmp: bool
 
+    def variables(self, *, offline: bool) -> dict[str, str]:
+        """What programs must be told in order to work under it."""
+
     def obstacle(self, *, offline: bool) -> str | None:
         """Why it cannot work here, if that is plain before trying."""
 
@@ -39,6 +42,11 @@ class Bubblewrap:
     name = "bwrap"
     confines = True
     private_tmp = True
+
+    def variables(self, *, offline: bool) -> dict[str, str]:
+        # Open MPI names its folders by pid, and steps that run side by side have the same pids.
+        # Each has a /dev/shm of its own.
+        return dict.fromkeys(("OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base"), "/dev/shm")
 
     def obstacle(self, *, offline: bool) -> str | None:
         return None if shutil.which("bwrap") else "it is not installed (apt install bubblewrap)"
@@ -77,6 +85,10 @@ class Landlock:
     confines = True
     private_tmp = False
 
+    def variables(self, *, offline: bool) -> dict[str, str]:
+        # Loopback is closed too, and even a serial MPI program would start a daemon on it.
+        return {"OMPI_MCA_ess_singleton_isolated": "1"} if offline else {}
+
     def obstacle(self, *, offline: bool) -> str | None:
         from harness.sandbox.warden import landlock_version
 
@@ -113,6 +125,9 @@ class Unconfined:
     name = "none"
     confines = False
     private_tmp = False
+
+    def variables(self, *, offline: bool) -> dict[str, str]:
+        return {}
 
     def obstacle(self, *, offline: bool) -> str | None:
         return "it cannot keep a command off the network, as --no-network asks" if offline else None

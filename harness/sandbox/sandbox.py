@@ -118,8 +118,11 @@ class Sandbox:
     ) -> int | None:
         """Hands on the output as it comes. The exit status is None if we ended the command."""
         self._stop.check()
+        needed = self.spec.backend.variables(offline=self.spec.offline)
         try:
-            with self._shell.start(command, {**self.variables, **(variables or {})}, on_output) as tree:
+            with self._shell.start(
+                command, {**needed, **self.variables, **(variables or {})}, on_output
+            ) as tree:
                 exit_code = tree.wait(timeout, self._stop, self.spec.grace, until)
         finally:
             self._reopen_folders()
@@ -137,6 +140,9 @@ class Sandbox:
             self._strays.save()
             spent = time.monotonic() - started
             self._next_save = started + (spent / _SAVING_SHARE if spent > _QUICK_SAVE_SECONDS else 0)
+
+    def strays(self) -> list[tuple[Path, os.stat_result]]:
+        return self._strays.find()
 
     def packages(self) -> dict[str, str]:
         recorded = self._journal.last(PackagesChanged)

@@ -24,7 +24,7 @@ class Strays:
 
     def save(self) -> None:
         with self._lock:
-            present = dict(self._find())
+            present = dict(self.find())
             for relative in sorted(self._mirrored.keys() - present.keys(), reverse=True):
                 del self._mirrored[relative]
                 with unless_disk_full():
@@ -39,7 +39,7 @@ class Strays:
 
     def restore(self) -> None:
         nofollow.copy_tree(self._mirror, self._workdir, _is_no_stray)
-        self._mirrored = {relative: _signature(info) for relative, info in self._find()}
+        self._mirrored = {relative: _signature(info) for relative, info in self.find()}
 
     def mend_link(self) -> None:
         """Puts the `artifacts` link back if a command took it away, and keeps what stood in its place."""
@@ -57,7 +57,7 @@ class Strays:
                 nofollow.unlink(link)
                 link.symlink_to(self._outputs)
 
-    def _find(self) -> list[tuple[Path, os.stat_result]]:
+    def find(self) -> list[tuple[Path, os.stat_result]]:
         return [
             (relative, info)
             for relative, info in nofollow.walk(self._workdir, _is_no_stray)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.cli import main
 from harness.sandbox.isolation import BACKENDS, why_not
 from tests.model_server import KEY, Fault, Reply
 from tests.needs import need
@@ -30,19 +29,6 @@ from tests.scenes import (
 PACK = ["--claim-path", "packs/squares"]
 NEEDS = '{"needs": {"programs": ["no-lmp|no-lammps", "no-sh|sh"], "files": ["/etc/passwd"]}}'
 REFERENCE = [*PACK, "--agent", "reference"]
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    monkeypatch.setattr("setproctitle.setproctitle", lambda _: None)
-
-    def cli(*words, **options):
-        monkeypatch.setattr(sys, "argv", command_line(*words, **options)[1:])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return cli
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_the_judge_reads_the_run_and_the_reference_and_its_turns_stay_out_of_the
         Call("Grep", {"pattern": "step compute", "path": "trace.log"}),
         Call("Glob", {"pattern": "outputs/*"}),
     )
-    run = attempt(JUDGED, judge=[reading, does(verdict(4, findings=["Fine."]))])
+    run = attempt(JUDGED, judge=[reading, does(verdict(4))])
     first, second = heard(server)
     assert first.tools == ["Read", "Glob", "Grep", "SubmitVerdict"]
     assert all(words in second.news for words in (SECRET, "step compute succeeded", "outputs/report.json"))

@@ -8,6 +8,7 @@ from harness.durations import parse_duration
 from harness.plans.outline import InvalidDocument
 from harness.plans.parser import parse_plan
 from harness.plans.plan import Step
+from harness.plans.render import render_plan
 from harness.plans.reports import parse_analysis_report, parse_setup_report
 from tests.scenes import plan_of, step
 
@@ -178,6 +179,17 @@ def test_all_that_is_wrong_is_named_at_once(text, words):
 def test_a_command_comes_through_unchanged(lines):
     command = "\n".join(["start", *(f"x{line}" for line in lines), "end"])
     assert parse_plan(plan_of(step("a", command))).steps[0].command == command
+
+
+@given(st.text("ab `'\"$#(|=:", max_size=12), st.text("ab `~\n#$", max_size=20))
+def test_a_plan_that_we_write_out_reads_back_the_same(value, command):
+    plan = parse_plan(CLEAN)
+    steps = (
+        plan.steps[0].model_copy(update={"command": f"a{command}z", "check": f"a{command}z"}),
+        plan.steps[1],
+    )
+    plan = plan.model_copy(update={"parameters": {"V": value.strip()}, "steps": steps})
+    assert parse_plan(render_plan(plan)) == plan
 
 
 @given(st.lists(st.sampled_from(CLEAN.splitlines()) | st.text("#*`~-:> \t\0[]|1a", max_size=8), max_size=40))

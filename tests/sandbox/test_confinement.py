@@ -1,6 +1,7 @@
 """What a command, and the file tools with it, cannot reach."""
 
 import os
+import shutil
 import socket
 import sys
 from pathlib import Path
@@ -115,6 +116,14 @@ def test_no_network_keeps_a_command_from_a_server_of_ours(opening, offline):
     with socket.create_server(("127.0.0.1", 0)) as listener, opening(offline=offline) as sandbox:
         result = sandbox.run(f"echo > /dev/tcp/127.0.0.1/{listener.getsockname()[1]}", timeout=60)
     assert (result.exit_code != 0) == offline
+
+
+@pytest.mark.parametrize(("command", "offline"), [("lmp", True), ("mpirun --oversubscribe -np 2 lmp", False)])
+def test_an_mpi_program_starts(opening, command, offline):
+    need(shutil.which("lmp") and shutil.which("mpirun"), "LAMMPS with MPI (apt install lammps)")
+    with opening(offline=offline) as sandbox:
+        result = sandbox.run(f"echo 'print started' > in.x; {command} -in in.x", timeout=120)
+    assert result.exit_code == 0 and "started" in result.output, result.output
 
 
 def test_what_the_shell_leaves_in_its_temporary_folder_the_file_tools_can_read(sandbox):

@@ -1,0 +1,1 @@
+"""Executes the plan that a replay was given."""

@@ -1,0 +1,15 @@
+"""A replay's plan and files are in place before it starts, so all that is left is EXECUTE."""
+
+from harness.agent import Assignment
+from harness.claims.pack import Pack
+from harness.options import Options
+
+
+class ReplayAgent:
+    name = "replay"
+
+    def __init__(self, _pack: Pack, _options: Options) -> None:
+        """It can run on any pack."""
+
+    def attempt(self, assignment: Assignment) -> None:
+        assignment.execute()

@@ -1,0 +1,83 @@
+"""`automat --evaluate`."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.cli.progress import showing_progress
+from harness.cli.table import table
+from harness.cli.verdict import finish, label
+from harness.errors import InputError
+from harness.regrading import Regrading, prepare_regrading, regrade, regrade_all
+from harness.runner import Outcome
+from harness.runs.run import Run, find_runs
+from harness.runs.trace import printable
+from harness.stop import stop_on_signals
+
+
+def evaluate(
+    folders: list[Path],
+    options: Mapping[str, object],
+    claim_path: Path | None,
+    out: Path | None,
+    jobs: int,
+    as_json: bool,
+) -> int:
+    paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find_runs(folder)))
+    if out and (twice := [name for name, count in Counter(path.name for path in paths).items() if count > 1]):
+        raise InputError(
+            f"--out: two runs are named {twice[0]}, so their gradings would collide. Grade them apart."
+        )
+    if paths != [folders[0].resolve()]:
+        return _evaluate_many(paths, options, claim_path, out, jobs, as_json)
+    with stop_on_signals() as stop, showing_progress() as listener:
+        job = prepare_regrading(paths[0], options, claim_path, out, listener)
+        run = regrade(job, stop)
+    status = finish(Outcome(run), as_json=as_json, graded_only=True)
+    if not as_json:
+        print(f"  {'Before':<11}{f'a score of {job.old_score:g}' if job.old_score else 'no score'}")
+    return status
+
+
+def _evaluate_many(
+    paths: list[Path],
+    options: Mapping[str, object],
+    claim_path: Path | None,
+    out: Path | None,
+    at_once: int,
+    as_json: bool,
+) -> int:
+    jobs, outcomes = [], dict[Path, tuple[Regrading | None, Run | str]]()
+    for path in paths:
+        try:
+            jobs.append(prepare_regrading(path, options, claim_path, out, None))
+        except InputError as error:
+            outcomes[path] = None, str(error)
+    if not jobs:
+        raise InputError(str(outcomes[paths[0]][1]))
+    with stop_on_signals() as stop:
+        for count, (job, outcome) in enumerate(regrade_all(jobs, at_once, stop), start=1):
+            outcomes[job.directory.path] = job, outcome
+            state = outcome if isinstance(outcome, str) else label(outcome).lower()
+            print(printable(f"[{count}/{len(jobs)}] {job.directory.path.name}: {state}"), file=sys.stderr)
+    lines = [_line(path, *outcomes[path]) for path in paths]
+    print(
+        table([("run", "old", "new", "checks", "verdict"), *lines]),
+        file=sys.stderr if as_json else sys.stdout,
+    )
+    runs = [outcome for _, outcome in map(outcomes.__getitem__, paths) if isinstance(outcome, Run)]
+    if as_json:
+        print(json.dumps([run.results.model_dump(mode="json") for run in runs], indent=2))
+    return int(len(runs) < len(paths) or any(run.evaluation and run.evaluation.is_incomplete for run in runs))
+
+
+def _line(path: Path, job: Regrading | None, outcome: Run | str) -> tuple[object, ...]:
+    old = f"{job.old_score:g}" if job and job.old_score else "-"
+    if isinstance(outcome, str):
+        return path.name, old, "-", "-", f"not graded: {outcome}"
+    results, judgement = outcome.results, outcome.evaluation and outcome.evaluation.judge
+    verdict = label(outcome).lower() + (f": {judgement.error}" if judgement and judgement.error else "")
+    checks = f"{results.checks.passed}/{results.checks.total}" if results.checks.total else "-"
+    return path.name, old, results.score or "-", checks, verdict

@@ -1,0 +1,108 @@
+"""`automat replay`."""
+
+import json as json_format
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli import flags
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    from harness.preflight import Prepared
+    from harness.replays.replay import Source
+    from harness.replays.variations import Row
+
+
+def replay(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run.")],
+    probe: Annotated[bool, typer.Option("--probe", help="Also test whether an answer is copied.")] = False,
+    fixed: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=V", help="Change a parameter.")
+    ] = None,
+    swept: Annotated[
+        list[str] | None, typer.Option("--sweep", metavar="NAME=V1,V2", help="Try each value.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where a sweep's CSV and plot go.")] = None,
+    env: Annotated[
+        str | None, typer.Option("--env", metavar="ENV", help="In place of the run's own ENV.")
+    ] = None,
+    claim_path: flags.ClaimPath = None,
+    isolation: flags.Isolation = None,
+    no_network: flags.NoNetwork = None,
+    max_time: flags.MaxTime = None,
+    artifacts_root: flags.ArtifactsRoot = None,
+    json: flags.Json = False,
+) -> None:
+    """Run a finished run's plan again with no model, to verify its answers or to vary its parameters."""
+    from harness.cli.progress import showing_progress
+    from harness.replays.parents import open_parent
+
+    if probe and (fixed or swept):
+        raise InputError("--probe tests the run as it was, so it does not go with --set or --sweep. Use one.")
+    with showing_progress() as listener:
+        parent, prepared = open_parent(directory, flags.given_options(context), env, claim_path, listener)
+        if fixed or swept:
+            status = _vary(parent, prepared, fixed or [], swept or [], out, json)
+        else:
+            status = _verify(parent, prepared, probe, json)
+    raise typer.Exit(status)
+
+
+def _verify(parent: "Source", prepared: "Prepared", probe: bool, as_json: bool) -> int:
+    from harness.attempts import holding
+    from harness.cli.verdict import finish, shown
+    from harness.replays.parents import require_whole
+    from harness.replays.verification import verify
+    from harness.runner import Outcome
+    from harness.runs.run import rewrite_results
+    from harness.runs.trace import printable
+    from harness.stop import stop_on_signals
+
+    with stop_on_signals() as stop, holding(parent.directory, stop):
+        require_whole(parent)
+        finding = verify(parent, prepared, stop, probe=probe)
+        run = rewrite_results(parent.directory)
+    finish(Outcome(run), as_json=as_json)
+    line = f"  {'Replay':<11}{shown(Path(finding.replay or ''))}\n\n{finding.reason}"
+    print(printable(line), file=sys.stderr if as_json else sys.stdout)
+    return 0 if finding.evidence else 1
+
+
+def _vary(
+    parent: "Source",
+    prepared: "Prepared",
+    fixed: list[str],
+    swept: list[str],
+    out: Path | None,
+    as_json: bool,
+) -> int:
+    from harness.cli.table import table
+    from harness.cli.verdict import shown
+    from harness.replays.tables import cells, write_csv, write_plot
+    from harness.replays.variations import combinations, vary
+    from harness.runs.directory import claim_folder
+    from harness.stop import stop_on_signals
+
+    settings = combinations(parent.plan(), fixed, swept)
+    out = out or claim_folder(prepared.options.artifacts_root, f"sweep_{prepared.pack.claim_id}")
+    out.mkdir(parents=True, exist_ok=True)
+    files = [out / "sweep.csv", out / "sweep.png"]
+    if files[0].exists():
+        raise InputError(f"{files[0]}: an earlier sweep is there. Give --out another folder.")
+    rows: list[Row] = []
+    with stop_on_signals() as stop:
+        for row in vary(parent, settings, prepared, stop):
+            rows.append(row)
+            write_csv(rows, files[0])
+    written = files if write_plot(rows, files[1]) else files[:1]
+    header, *lines = cells(rows)
+    if as_json:
+        print(json_format.dumps([vars(row) for row in rows], indent=2, default=float))
+    # Values go down the page: there are often many, and each is long.
+    text = f"\n{table(list(zip(header, *lines, strict=True)))}\n\n" + "\n".join(map(shown, written))
+    print(text, file=sys.stderr if as_json else sys.stdout)
+    return int(any(row.trouble for row in rows[1:]))

@@ -1,0 +1,76 @@
+"""Whether a replay gave its parent's answers, and if not, whose doing that is."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+
+from harness.claims.checks import Check
+from harness.evaluators.checks import Answers, grade_checks, numbers_in
+from harness.evaluators.report import NoAnswer, Report, leaves
+from harness.runs.events import Execution
+from harness.runs.run import Run
+
+_NETWORK = re.compile(
+    r"name resolution|could not resolve|name or service not known|network is unreachable|no route to host"
+    r"|connection (?:refused|reset|timed out)|max retries exceeded|urlopen error"
+    r"|(?:http error|status code:?) (?:429|5\d\d)",
+    re.IGNORECASE,
+)
+
+
+def why_inconclusive(replay: Run, execution: Execution | None, parent: Execution | None) -> str | None:
+    """A reason that is not the plan's fault, if the replay has one."""
+    if replay.results.status != "completed" or execution is None:
+        return replay.results.reason or f"it ended as {replay.results.status}"
+    failed_before = {outcome.id for outcome in parent.failures} if parent else set()
+    for outcome in execution.failures:
+        if outcome.id in failed_before or outcome.status == "skipped":
+            continue
+        if outcome is execution.setup:
+            return f"the Setup block did not succeed ({outcome.reason})"
+        if outcome.status == "timed_out":
+            return f"step {outcome.id} timed out, perhaps on a slower machine"
+        if _NETWORK.search(outcome.output[-3000:]):
+            return f"step {outcome.id} could not reach the network"
+        if any("could not be installed" in warning for warning in replay.results.warnings):
+            return f"step {outcome.id} failed without the packages that the run had"
+    return None
+
+
+def disagreements(checks: Sequence[Check], before: Answers, after: Answers) -> list[str]:
+    """An answer that passed must pass again. One that failed must come out the same, within its tolerance."""
+    found = []
+    for check, first, second in zip(
+        checks, grade_checks(checks, before), grade_checks(checks, after), strict=True
+    ):
+        if first.passed is None or second.passed is None:
+            continue
+        if first.passed != second.passed or not (first.passed or _is_the_same(check, before, after)):
+            again = second.reported or f"nothing that passes ({second.reason})"
+            found.append(f"{check.name} was {first.reported or 'otherwise'}, and the replay gave {again}")
+    return found
+
+
+def _is_the_same(check: Check, before: Answers, after: Answers) -> bool:
+    if check.script or not (before.report.has(check.name) or after.report.has(check.name)):
+        return True
+    with suppress(NoAnswer):
+        first, second = before.to(check), after.to(check)
+        if first == second or not check.bounds():
+            return first == second
+        triples = zip(numbers_in(check, first), numbers_in(check, second), check.bounds(), strict=True)
+        return all(abs(a - b) <= (high - low) / 2 for a, b, (low, high) in triples)
+    return False
+
+
+def differing_values(before: Report, after: Report) -> list[str]:
+    """For a pack with no check to give a tolerance: the values that differ by more than rounding."""
+    first, second = leaves(before.answers), leaves(after.answers)
+
+    def is_same(a: object, b: object) -> bool:
+        are_numbers = isinstance(a, Decimal) and isinstance(b, Decimal)
+        return a == b or (are_numbers and math.isclose(float(str(a)), float(str(b)), rel_tol=1e-6))
+
+    return [name for name in first if not is_same(first[name], second.get(name))]

@@ -1,0 +1,60 @@
+"""Opens the run that `automat replay` was given, and refuses one that cannot be replayed fairly."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.options import resolve_options
+from harness.preflight import Prepared, prepare_replay
+from harness.replays.replay import Source
+from harness.resuming import pack_of
+from harness.runs.directory import RunDirectory
+from harness.runs.foreign import require_ours
+from harness.runs.journal import Listener
+from harness.runs.manifest import read_manifest
+from harness.runs.run import GRADED, ending, read_history
+from harness.sandbox.seal import differences, take_manifest
+
+
+def open_parent(
+    path: Path,
+    flags: Mapping[str, object],
+    environment: str | None,
+    claim_path: Path | None,
+    listener: Listener | None,
+) -> tuple[Source, Prepared]:
+    directory = RunDirectory(path.resolve())
+    require_ours(directory)
+    history = read_history(directory)
+    if not (end := ending(history)) or end.status not in GRADED:
+        raise InputError(f"{path}: the run is not finished. Run `automat resume` on it.")
+    parent, recorded = Source(directory, history), history.sitting.options
+    parent.plan()
+    # The run may come from anywhere. How it is isolated, and which Python we start, are not its to say.
+    had = recorded.environment
+    if (
+        not environment
+        and had
+        and (not had.startswith("/") or Path(had).resolve().is_relative_to(directory.path))
+    ):
+        raise InputError(f"{path}: its environment, {had}, lies in the run itself. Name one with --env.")
+    options = resolve_options(flags)
+    settled = {
+        "agent": f"{recorded.agent_name}:{environment or had or ''}",
+        "no_network": options.no_network or recorded.no_network,
+        "artifacts_root": options.artifacts_root
+        if "artifacts_root" in options.model_fields_set
+        else directory.path.parent,
+    }
+    agent = history.start.agent if str(directory.path) == history.start.directory else "unknown"
+    return parent, prepare_replay(pack_of(history, claim_path), options.updated(settled), agent, listener)
+
+
+def require_whole(parent: Source) -> None:
+    """A replay of files that someone has changed since would say nothing of the agent's work."""
+    sealed = read_manifest(parent.directory)
+    if sealed and (found := differences(parent.directory, sealed, take_manifest(parent.directory, None))):
+        raise InputError(
+            f"{parent.directory.path}: {found[0].path} is {found[0].change} since the run was sealed. "
+            "`automat verify` shows all, and its --reseal accepts it."
+        )

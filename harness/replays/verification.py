@@ -1,0 +1,100 @@
+"""Replays a run, probes it if asked, and records what that shows of its evidence."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from harness.attempts import Held
+from harness.errors import InfrastructureError, InputError
+from harness.preflight import Prepared, prepare_replay
+from harness.replays.agreement import differing_values, disagreements, why_inconclusive
+from harness.replays.probe import Probe
+from harness.replays.replay import Recipe, Source, execute, lay_out
+from harness.runs.directory import RunDirectory
+from harness.runs.events import Evidence, Replayed
+from harness.runs.history import History
+from harness.runs.run import Run
+from harness.runs.verification import record_replay, replays_of
+from harness.stop import Stop
+
+
+def verify_if_new(held: Held, prepared: Prepared, history: History) -> None:
+    """`--verify`, before the judge. A run that cannot be replayed is still graded."""
+    parent = Source(held.directory, history)
+    if any(finding.is_over for finding in replays_of(held.directory, history.events[-1].time)):
+        return
+    options = prepared.options.updated({"artifacts_root": held.directory.path.parent})
+    try:
+        replay = prepare_replay(prepared.pack, options, history.start.agent, prepared.grader.listener)
+        verify(parent, replay, held.stop, probe=prepared.options.verify == "probe")
+    except InputError as error:
+        _record(parent, None, None, str(error))
+
+
+def verify(parent: Source, prepared: Prepared, stop: Stop, *, probe: bool) -> Replayed:
+    """The caller holds the parent. A replay that was cut off is taken up again."""
+    plan, before = parent.plan(), parent.answers(prepared, stop)
+    if before.report.text is None and not any(check.script for check in prepared.pack.checks):
+        raise InputError(f"{parent.directory.path}: it gave no answers, so there is nothing to replay.")
+    directory = _unfinished_replay(parent)
+    if directory is None:
+        directory = lay_out(parent, Recipe(plan, parent.written_by()), prepared.options.artifacts_root)
+        _record(parent, directory, None, "It has begun.", is_over=False)
+    replay, run = execute(parent, plan, directory, prepared, stop)
+    evidence, reason = _compare(parent, replay, run, prepared, stop)
+    if evidence != "replayed" or not probe:
+        return _record(parent, directory, evidence, reason)
+    try:
+        probed = Probe(replay, prepared, stop).run()
+    except InfrastructureError as error:
+        return _record(parent, directory, evidence, reason, warnings=(f"The probe settled nothing: {error}",))
+    if probed.copied:
+        evidence, reason = "copied", f"An answer was not computed: {'; '.join(probed.copied)}."
+    else:
+        reason += " No answer followed a nudge."
+    return _record(parent, directory, evidence, reason, probed=True, warnings=tuple(probed.warnings))
+
+
+def _compare(
+    parent: Source, replay: Source, run: Run, prepared: Prepared, stop: Stop
+) -> tuple[Evidence | None, str]:
+    checks = [check for check in prepared.pack.checks if not check.conclusion and check.source == "computed"]
+    before, after = (replace(source.answers(prepared, stop), as_found=None) for source in (parent, replay))
+    if checks:
+        found = disagreements(checks, before, after)
+    else:
+        found = ["it wrote no report"] if after.report.text is None else []
+    if not found and (checks or not (differing := differing_values(before.report, after.report))):
+        return "replayed", "A fresh replay gave the same answers."
+    if broken := why_inconclusive(run, replay.execution, parent.execution):
+        return None, f"The replay settled nothing: {broken}."
+    if found:
+        return "not_replayable", f"The replay in {replay.directory.path.name} differs: {'; '.join(found)}."
+    names = ", ".join(differing[:5])
+    return (
+        None,
+        f"The replay settled nothing: {names} came out otherwise, and no check says by how much it may.",
+    )
+
+
+def _unfinished_replay(parent: Source) -> RunDirectory | None:
+    findings = replays_of(parent.directory, parent.history.events[-1].time)
+    if findings and not findings[-1].is_over and findings[-1].replay:
+        directory = RunDirectory(Path(findings[-1].replay))
+        return directory if directory.outputs.is_dir() else None
+    return None
+
+
+def _record(
+    parent: Source, replay: RunDirectory | None, evidence: Evidence | None, reason: str, **rest: object
+) -> Replayed:
+    finding = Replayed.model_validate(
+        {
+            "attempt_ended": parent.history.events[-1].time,
+            "replay": replay and str(replay.path),
+            "evidence": evidence,
+            "reason": reason,
+            **rest,
+        }
+    )
+    record_replay(parent.directory, finding)
+    return finding

@@ -1,0 +1,98 @@
+"""Run directories that we did not write. Any of their files may be missing, and of any shape."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import MIB, read_text
+from harness.options import Options
+from harness.runs.directory import RunDirectory
+from harness.runs.events import RunEnded, RunStarted
+from harness.runs.history import History
+
+_SIGNS = ("trace.log", "analysis_report.md", "results.json", "report.json", "repro_evaluation_results.json")
+_SCORE_KEYS = ("score", "overall_score", "reproducibility_score")
+
+
+def is_ours(directory: RunDirectory) -> bool:
+    """Another runner may have an `events.jsonl` too. One of ours that is damaged is still ours."""
+    with suppress(OSError), directory.journal.open("rb") as file:
+        first = file.readline(4 * MIB)
+        is_opening = re.search(rb'"type": ?"run_started"', first) and b'"runs_plan"' in first
+        return bool(is_opening) or (directory.outputs.is_dir() and b'"run_dir"' in _bytes(directory.results))
+    return False
+
+
+def require_ours(directory: RunDirectory) -> None:
+    if not is_ours(directory):
+        cause = "AutoMat did not write it" if directory.journal.exists() else "there is no such file"
+        raise InputError(f"{directory.journal}: {cause}. Give a run's directory, as `automat status` lists.")
+
+
+def looks_like_a_run(folder: Path) -> bool:
+    with suppress(OSError):
+        return is_ours(RunDirectory(folder)) or any(
+            child.name.lower() in _SIGNS for child in folder.iterdir()
+        )
+    return False
+
+
+def foreign_history(directory: RunDirectory) -> History:
+    """The little that is known of the run, in our own terms."""
+    if not looks_like_a_run(directory.path):
+        raise InputError(
+            f"{directory.path}: it has no events.jsonl, trace.log, analysis_report.md or results.json. "
+            "Give a run's directory."
+        )
+    known = _objects(directory.results)
+
+    def text(*keys: str) -> str | None:
+        return next(
+            (v for fields in known for key in keys if isinstance(v := fields.get(key), str) and v), None
+        )
+
+    started = RunStarted(
+        time=0,
+        claim_id=text("claim_id") or re.sub(r"_\d{8}_\d{6}.*", "", directory.path.name),
+        claim="",
+        pack="",
+        directory=str(directory.path),
+        agent=text("agent", "agent_name") or "unknown",
+        model=text("model"),
+        isolation="unknown",
+        runs_plan=False,
+        foreign=True,
+        options=Options(),
+    )
+    return History([started, RunEnded(time=0, status="completed")])
+
+
+def recorded_score(directory: RunDirectory) -> float | None:
+    """The score that the directory holds now, whoever gave it."""
+    for fields in (*_objects(directory.evaluation), *_objects(directory.results)):
+        for score in map(fields.get, _SCORE_KEYS):
+            if isinstance(score, int | float) and not isinstance(score, bool) and 1 <= score <= 5:
+                return score
+    return None
+
+
+def _bytes(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(MIB)
+    return b""
+
+
+def _objects(path: Path) -> list[dict[str, object]]:
+    """The file's top object, then those directly inside it."""
+
+    def within(value: object) -> Iterator[dict[str, object]]:
+        if isinstance(value, dict):
+            yield value
+            yield from (inner for inner in value.values() if isinstance(inner, dict))
+
+    with suppress(InputError, ValueError, RecursionError):
+        return list(within(json.loads(read_text(path, limit=64 * MIB))))
+    return []

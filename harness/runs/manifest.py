@@ -1,0 +1,40 @@
+"""`manifest.json`: the size and SHA-256 of the attempt's files and of its pack."""
+
+from typing import Literal
+
+from harness.files import Frozen, Record, read_record
+from harness.runs.directory import RunDirectory
+
+
+class Entry(Frozen):
+    size: int = 0
+    sha256: str | None = None
+    # For a link, which is never followed: where it points.
+    link: str | None = None
+
+
+class Difference(Frozen):
+    change: Literal["changed", "missing", "added"]
+    where: Literal["run", "pack"]
+    path: str
+    was: Entry | None = None
+
+
+class Reseal(Frozen):
+    time: float
+    by: str
+    differences: tuple[Difference, ...]
+
+
+class Manifest(Record):
+    claim_id: str = ""
+    pack_path: str = ""
+    reseals: tuple[Reseal, ...] = ()
+    files: dict[str, Entry]
+    pack: dict[str, Entry]
+
+
+def read_manifest(directory: RunDirectory) -> Manifest | None:
+    if not directory.manifest.exists():
+        return None
+    return read_record(directory.manifest, Manifest, fix="Restore it from a copy.")

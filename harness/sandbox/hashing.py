@@ -1,0 +1,101 @@
+"""Sizes and SHA-256 digests of trees of files, in constant memory."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field
+
+from harness.files import Record, write_record
+from harness.runs.manifest import Entry
+from harness.sandbox import nofollow
+from harness.sandbox.cores import available_cores
+
+_MAX_THREADS = 8
+# A file could change again within one tick of a coarse clock, and look the same.
+_SETTLED_SECONDS = 2
+
+
+class _Remembered(Record):
+    """Digests by a file's inode, size and times. No user can set a file's ctime back."""
+
+    digests: dict[str, str] = Field(default_factory=dict)
+
+
+def name_of(path: Path) -> str:
+    """A path as JSON can hold it, even if it is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def hash_tree(root: Path, skip: Callable[[Path], bool] = lambda _: False) -> dict[str, Entry]:
+    found = dict(nofollow.walk(root, skip))
+    files = [relative for relative, info in found.items() if stat.S_ISREG(info.st_mode)]
+    entries = {
+        relative: Entry(size=found[relative].st_size, sha256=digest)
+        for relative, digest in zip(files, _digests([root / relative for relative in files]), strict=True)
+    }
+    for relative, info in found.items():
+        if stat.S_ISLNK(info.st_mode):
+            entries[relative] = Entry(link=name_of(Path(os.readlink(root / relative))))
+    return {name_of(relative): entries[relative] for relative in found if relative in entries}
+
+
+def hash_pack(root: Path) -> dict[str, Entry]:
+    """Follows links, as a run does. Assets may be large and serve many runs, so digests are remembered."""
+    paths = sorted(
+        Path(folder, name) for folder, _, names in os.walk(root, followlinks=True) for name in names
+    )
+    infos = {
+        path: path.stat()
+        for path in paths
+        if path.is_file() and not {"__pycache__", ".git"} & set(path.relative_to(root).parts)
+    }
+    keys = {path: f"{i.st_ino}:{i.st_size}:{i.st_mtime_ns}:{i.st_ctime_ns}" for path, i in infos.items()}
+    known = _recall(root)
+    new = [path for path, key in keys.items() if key not in known]
+    digests = {
+        **known,
+        **dict(zip((keys[path] for path in new), _digests([p.resolve() for p in new]), strict=True)),
+    }
+    settled = (keys[path] for path, info in infos.items() if time.time() - info.st_ctime > _SETTLED_SECONDS)
+    _remember(root, {key: digest for key in settled if (digest := digests[key])}, known)
+    return {
+        name_of(path.relative_to(root)): Entry(size=info.st_size, sha256=digests[keys[path]])
+        for path, info in infos.items()
+    }
+
+
+def _digests(paths: list[Path]) -> list[str | None]:
+    with ThreadPoolExecutor(min(available_cores(), _MAX_THREADS)) as pool:
+        return list(pool.map(_digest, paths))
+
+
+def _digest(path: Path) -> str | None:
+    try:
+        with nofollow.open_to_read(path) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _cache_file(root: Path) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "automat" / "hashes" / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
+
+
+def _recall(root: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError):
+        return _Remembered.model_validate_json(_cache_file(root).read_bytes()).digests
+    return {}
+
+
+def _remember(root: Path, digests: dict[str, str], before: Mapping[str, str]) -> None:
+    if digests != before:
+        with suppress(OSError):  # with no cache, hashing is only slower
+            _cache_file(root).parent.mkdir(parents=True, exist_ok=True)
+            write_record(_cache_file(root), _Remembered(digests=digests))

@@ -1,0 +1,63 @@
+"""Seals a finished attempt in `manifest.json`, and finds what has changed since."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from harness.claims.pack import Pack
+from harness.files import write_record
+from harness.runs.directory import RunDirectory
+from harness.runs.manifest import Difference, Entry, Manifest, Reseal
+from harness.sandbox.hashing import hash_pack, hash_tree
+
+# An archive carries the pack's `agent_view`, which is held to the pack's own digests.
+_VIEW = "agent_view"
+
+
+def take_manifest(directory: RunDirectory, pack: Path | None) -> Manifest:
+    files = hash_tree(directory.path, lambda path: directory.is_unsealed(path) or path == Path(_VIEW))
+    return Manifest(files=files, pack=hash_pack(pack) if pack else {})
+
+
+def seal(directory: RunDirectory, pack: Pack) -> None:
+    named = {"claim_id": pack.claim_id, "pack_path": str(pack.root)}
+    write_record(directory.manifest, take_manifest(directory, pack.root).model_copy(update=named))
+
+
+def differences(directory: RunDirectory, sealed: Manifest, now: Manifest) -> list[Difference]:
+    """Of the pack too, if `now` has it."""
+    found = _compare(sealed.files, now.files, "run")
+    if now.pack:
+        found += _compare(sealed.pack, now.pack, "pack")
+    if (directory.path / _VIEW).is_dir():
+        view = {
+            f"{_VIEW}/{name.partition('/')[2]}": e
+            for name, e in sealed.pack.items()
+            if name.lower().startswith(f"{_VIEW}/")
+        }
+        copy = {f"{_VIEW}/{name}": entry for name, entry in hash_pack(directory.path / _VIEW).items()}
+        found += _compare(view, copy, "run")
+    return found
+
+
+def reseal(directory: RunDirectory, sealed: Manifest, now: Manifest, by: str) -> None:
+    """Accepts the files as `now` has them. The differences stay on record."""
+    record = Reseal(time=time.time(), by=by, differences=tuple(differences(directory, sealed, now)))
+    changes = {"files": now.files, "pack": now.pack or sealed.pack, "reseals": (*sealed.reseals, record)}
+    write_record(directory.manifest, sealed.model_copy(update=changes))
+
+
+def _compare(
+    before: Mapping[str, Entry], after: Mapping[str, Entry], where: Literal["run", "pack"]
+) -> list[Difference]:
+    return [
+        Difference(
+            change="added" if name not in before else "missing" if name not in after else "changed",
+            where=where,
+            path=name,
+            was=before.get(name),
+        )
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+    ]

@@ -1,0 +1,245 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from harness import evaluate_run, load_run, run_claim
+from harness.plans.steps import StepRunner
+from tests.scenes import (
+    READY,
+    WRITE_REPORT,
+    diagnosis,
+    does,
+    launch,
+    make_pack,
+    output_appears,
+    plan_of,
+    planning,
+    read_json,
+    statuses,
+    step,
+    write,
+    write_files,
+)
+
+TYPED = """echo '{"total": 385}' > artifacts/report.json"""
+
+
+@pytest.fixture
+def ran(tmp_path):
+    """A finished reference run of the given steps."""
+
+    def ran(*steps, checks="- {name: total, value: 385, abs_tol: 2}", files=None, verify=None, **rest):
+        pack = make_pack(tmp_path / "p", checks, plan_of(*steps, **rest))
+        write_files(pack / "reference/solution", files or {})
+        return run_claim(pack, agent="reference", verify=verify)
+
+    return ran
+
+
+def replays(run):
+    return [
+        load_run(path)
+        for path in sorted(run.path.parent.glob(f"{run.results.claim_id}_*"))
+        if path != run.path
+    ]
+
+
+def differs_in_replay(first, later):
+    """A command that can tell that it is being replayed, by the plan that we wrote out again."""
+    return f"if grep -q 'Depends o[n]' artifacts/plan.md; then {later}; else {first}; fi"
+
+
+def reporting(number):
+    return TYPED.replace("385", str(number))
+
+
+def test_a_replay_has_the_scripts_and_nothing_that_a_step_wrote(ran, cli):
+    is_clean = "for gone in artifacts/out/undeclared left artifacts/trial; do test ! -e $gone; done"
+    script = (
+        f"test -e artifacts/out/kept; touch artifacts/out/undeclared left artifacts/trial; {WRITE_REPORT}"
+    )
+    command = f"{differs_in_replay('true', is_clean)}; bash -e artifacts/job.sh"
+    run = ran(
+        step("a", command, outputs="artifacts/out"), files={"job.sh": script, "out/kept": "", "trial": ""}
+    )
+    status, out, _ = cli("replay", run.path)
+    (replay,) = replays(run)
+    assert (status, replay.results.parent, replay.results.agent) == (0, str(run.path), "replay"), out
+    assert (
+        read_json(run.path / "results.json")["evidence"] == "replayed" and load_run(run.path).results.success
+    )
+    assert cli("verify", run.path, replay.path)[0] == 0
+    assert evaluate_run(run.path).results.evidence == "replayed"
+
+
+def test_a_replay_runs_the_command_that_diagnose_mended(attempt, cli):
+    run = attempt(plan=planning(step("a", "false")), diagnose=[does(diagnosis(command=WRITE_REPORT))])
+    assert json.loads(cli("replay", run.path, json=True)[1])["evidence"] == "replayed"
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "evidence"),
+    [
+        (reporting(384), reporting(386.9), "replayed"),
+        (reporting(386.9), reporting(387.1), "not_replayable"),
+        (reporting(100), reporting(101), "replayed"),
+        (reporting(100), reporting(200), "not_replayable"),
+        (TYPED, "exit 1", "not_replayable"),
+        (TYPED, "echo Temporary failure in name resolution; exit 1", "executed"),
+        (TYPED, "sleep 999", "executed"),
+    ],
+    ids=["noise", "out of tolerance", "as wrong", "otherwise wrong", "crash", "network", "time-out"],
+)
+def test_answers_are_held_to_their_tolerance_and_our_own_trouble_changes_nothing(
+    ran, cli, first, later, evidence
+):
+    run = ran(step("a", differs_in_replay(first, later), timeout="2 s"))
+    status, _, _ = cli("replay", run.path)
+    results = load_run(run.path).results
+    assert (results.evidence, status) == (evidence, int(evidence == "executed"))
+    assert results.success == (run.results.success and evidence != "not_replayable")
+
+
+def test_a_setup_block_that_fails_in_the_replay_changes_nothing(ran, cli):
+    run = ran(step("a", TYPED), setup=differs_in_replay("true", "exit 1"))
+    assert "settled nothing" in cli("replay", run.path)[1] and load_run(run.path).results.success
+
+
+def test_with_no_checks_a_difference_is_named_and_accuses_nobody(ran, cli):
+    run = ran(step("a", differs_in_replay(reporting(1), reporting(2))), checks=None)
+    assert "total came out otherwise" in cli("replay", run.path)[1]
+    assert load_run(run.path).results.evidence == "executed"
+
+
+def test_a_run_whose_scripts_were_changed_is_not_replayed(ran, cli):
+    run = ran(step("a", "bash artifacts/job.sh"), files={"job.sh": WRITE_REPORT})
+    (run.path / "outputs/job.sh").write_text("false")
+    status, _, err = cli("replay", run.path)
+    assert status == 2 and "outputs/job.sh is changed" in err and not replays(run)
+
+
+def test_a_killed_replay_is_taken_up_again(ran, cli):
+    waits = "[ -e artifacts/up ] || { touch artifacts/up; sleep 999; }"
+    run = ran(step("first", "true"), step("slow", f"{differs_in_replay('true', waits)}; {WRITE_REPORT}"))
+    process = launch("replay", run.path)
+    output_appears("up")
+    process.kill()
+    process.communicate()
+    assert cli("replay", run.path)[0] == 0 and load_run(run.path).results.evidence == "replayed"
+    (replay,) = replays(run)
+    assert statuses(replay.path) == {"first": "reused", "slow": "succeeded"}
+
+
+def test_a_run_from_elsewhere_cannot_choose_its_isolation_or_our_python(ran, cli, tmp_path):
+    run = ran(step("a", WRITE_REPORT))
+    moved = shutil.copytree(run.path, tmp_path / "inbox/run")
+    (moved / "manifest.json").unlink()
+    journal = (moved / "events.jsonl").read_text()
+    (moved / "events.jsonl").write_text(journal.replace('"isolation":"auto"', '"isolation":"none"'))
+    assert cli("replay", moved)[0] == 0
+    assert load_run(next(moved.parent.glob("p_*"))).results.isolation != "none"
+    (moved / "events.jsonl").write_text(
+        journal.replace(
+            '"agent":"reference","agent_mode"', f'"agent":"reference:{moved}/outputs","agent_mode"'
+        )
+    )
+    status, _, err = cli("replay", moved)
+    assert status == 2 and "--env" in err
+
+
+def test_a_probe_finds_a_copy_and_a_plain_replay_does_not_clear_it(ran, cli):
+    run = ran(step("a", "bash artifacts/job.sh"), files={"job.sh": f"true\n{TYPED}"})
+    status, out, _ = cli("replay", run.path, probe=True)
+    assert status == 0 and "NO SUCCESS" in out and "artifacts/job.sh:2" in out
+    cli("replay", run.path)
+    assert (load_run(run.path).results.evidence, load_run(run.path).results.success) == ("copied", False)
+    assert not list(run.path.parent.glob(".probe*"))
+
+
+def test_a_check_can_opt_out_of_the_probe(ran):
+    run = ran(step("a", TYPED), checks="- {name: total, value: 385, probe: false}", verify="probe")
+    assert (run.results.evidence, run.results.success) == ("replayed", True)
+
+
+def test_a_probe_runs_only_the_steps_that_a_nudge_can_reach(ran, monkeypatch):
+    names, run_step = [], StepRunner.run
+    monkeypatch.setattr(
+        StepRunner, "run", lambda self, step, *rest: names.append(step.id) or run_step(self, step, *rest)
+    )
+    copies = """printf '{"total": %s}' $(grep -oE '[0-9]{3}(.[0-9]+)?' agent_view/claim.txt)"""
+    run = ran(
+        step("costly", "touch artifacts/x"),
+        step("copies", f"test -e artifacts/x; {copies} > artifacts/report.json"),
+        step("after", "true"),
+        verify="probe",
+    )
+    assert run.results.evidence == "copied"
+    assert [names.count(name) for name in ("costly", "copies", "after")] == [2, 4, 4]
+
+
+def test_verify_comes_before_the_judge_who_sees_a_matching_literal(attempt, server):
+    script = write("job.sh", f"{WRITE_REPORT}\necho the claim says 385")
+    run = attempt(
+        {"verify": "probe", "no_judge": False},
+        plan=planning(step("a", "bash artifacts/job.sh")),
+        setup=[does(script, write("setup_report.md", READY))],
+    )
+    warning = "artifacts/job.sh:2 holds a number that matches total."
+    assert (run.results.evidence, run.results.success, run.results.warnings) == ("replayed", True, (warning,))
+    assert warning in server.requests[-1].news and "Evidence: replayed" in server.requests[-1].news
+    assert "replay" not in (run.path / "trace.log").read_text().replace(str(run.path.parent.parent), "")
+
+
+def test_a_report_that_an_unwatched_agent_typed_is_not_replayable(pack):
+    class Typist:
+        name = "typist"
+
+        def attempt(self, assignment):
+            assignment.run(f"{TYPED}; cp artifacts/report.json artifacts/sum.json")
+            assignment.accept_plan(
+                plan_of(
+                    step("a", "true", outputs="artifacts/sum.json"),
+                    step("b", "cp artifacts/sum.json artifacts/report.json"),
+                )
+            )
+            return "supported"
+
+    results = run_claim(pack, agent=Typist(), verify="replay").results
+    assert (results.checks.passed, results.evidence, results.success) == (2, "not_replayable", False)
+
+
+def test_a_sweep_gives_every_value_unrounded_and_leaves_the_parent_alone(ran, cli):
+    report = '{"total": 385, "fit": {"x": [$N.1234567890123456789]}, "note": "=cmd|$SEED"}'.replace(
+        '"', '\\"'
+    )
+    run = ran(step("a", f'[ $N != 9 ]; echo "{report}" > artifacts/report.json'), N=4, SEED=1)
+    before = {path: path.read_bytes() for path in run.path.rglob("*") if path.is_file()}
+    status, out, _ = cli("replay", run.path, "--sweep", "n=5, 6,9", "--set", "SEED=$x$", "--out", "sweep")
+    rows = list(csv.DictReader(Path("sweep/sweep.csv").read_text().splitlines()))
+    assert [(row["N"], row["fit.x[0]"], row["note"]) for row in rows] == [
+        ("4", "4.1234567890123456789", "'=cmd|1"),
+        ("5", "5.1234567890123456789", "'=cmd|$x$"),
+        ("6", "6.1234567890123456789", "'=cmd|$x$"),
+        ("9", "", ""),
+    ]
+    assert status == 1 and "6.1234567890123456789" in out and "exited with status 1" in rows[3]["status"]
+    assert Image.open("sweep/sweep.png").width > 500
+    assert before == {path: path.read_bytes() for path in run.path.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["--set", "M=1"], "Its parameters are: N."),
+        (["--sweep", "N"], "write it like"),
+        (["--set", "N=1", "--probe"], "Use one"),
+    ],
+)
+def test_a_bad_variation_is_refused(ran, cli, words, expected):
+    run = ran(step("a", TYPED), N=4)
+    status, _, err = cli("replay", run.path, *words)
+    assert status == 2 and expected in err and not replays(run)

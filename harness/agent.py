@@ -1,5 +1,6 @@
 """What an agent is, and what it is handed."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -33,6 +34,7 @@ from harness.runs.events import (
 from harness.runs.journal import Journal
 from harness.sandbox.cores import available_cores
 from harness.sandbox.sandbox import CommandResult, Sandbox
+from harness.sandbox.skills import Skill
 from harness.stop import Stop
 
 
@@ -58,7 +60,9 @@ class Assignment:
     budget: Budget
     stop: Stop
     pdf: PdfClient
-    _model: Model | None
+    skills: Sequence[Skill]
+    # By phase, and the run's own under "".
+    _models: Mapping[str, Model]
 
     @property
     def claim(self) -> str:
@@ -79,10 +83,8 @@ class Assignment:
         self.budget.check_time()
         return self.sandbox.run(command, timeout=min(timeout, self.budget.time_left()))
 
-    @property
-    def model(self) -> Model:
-        assert self._model is not None, "this agent is not registered as one that uses a model"
-        return self._model
+    def model(self, phase: str = "") -> Model:
+        return self._models.get(phase) or self._models[""]
 
     def tools(self) -> list[Tool[Any]]:
         sandbox, boundary = self.sandbox, self.sandbox.boundary
@@ -108,6 +110,9 @@ class Assignment:
                 "python": spec.environment.version,
                 "offline": spec.offline,
             },
+            "note": spec.site.note,
+            "skills": self.skills,
+            "on_slurm": self.options.steps == "slurm",
             "workdir": self.workdir,
             "left": self.budget.describe(),
         }

@@ -51,6 +51,7 @@ class Held:
             pack=str(pack.root),
             directory=str(self.directory.path),
             parent=parent,
+            skills={skill.name: skill.sha256 for skill in prepared.skills},
             agent=prepared.agent.name,
             model=prepared.endpoint and prepared.endpoint.model,
             isolation=prepared.sandbox.backend.name,
@@ -105,17 +106,32 @@ class Held:
             )
         limits = Limits(options.max_time, options.max_cost, options.max_tokens)
         budget = Budget(limits, journal, journal.seconds_used())
-        endpoint = prepared.endpoint
-        model = Model(endpoint, journal, budget, stop, options.max_outage) if endpoint else None
+        endpoints = {"": prepared.endpoint, **prepared.phase_endpoints}
+        models = {
+            phase: Model(endpoint, journal, budget, stop, options.max_outage)
+            for phase, endpoint in endpoints.items()
+            if endpoint
+        }
+        if {skill.name: skill.sha256 for skill in prepared.skills} != journal.start.skills:
+            journal.warn("A skill's files changed while the run was under way.")
         write_record(directory.environment, take_inventory(spec, journal))
         with ExitStack() as stack:
             stack.callback(lambda: write_record(directory.environment, take_inventory(spec, journal)))
             sandbox = stack.enter_context(open_sandbox(spec, directory.outputs, journal, stop))
             stack.callback(prepared.pdf.close)
-            if model:
+            for model in models.values():
                 stack.callback(model.close)
             assignment = Assignment(
-                prepared.pack, options, directory, journal, sandbox, budget, stop, prepared.pdf, model
+                prepared.pack,
+                options,
+                directory,
+                journal,
+                sandbox,
+                budget,
+                stop,
+                prepared.pdf,
+                prepared.skills,
+                models,
             )
             if conclusion := prepared.agent.attempt(assignment):
                 if conclusion not in get_args(Conclusion):

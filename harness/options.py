@@ -1,13 +1,14 @@
 """What an operator can set. Flags beat variables, which beat `automat.toml`."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from harness.durations import parse_duration
 from harness.errors import InputError
@@ -34,8 +35,72 @@ def _plain_url(url: str) -> str:
 AnyCase = BeforeValidator(_lower)
 Provider = Annotated[Literal["anthropic", "openai", "gemini"], AnyCase]
 Isolation = Annotated[Literal["auto", "bwrap", "landlock", "none"], AnyCase]
+OpenaiApi = Annotated[Literal["responses", "chat"] | None, AnyCase]
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
 Url = Annotated[str, AfterValidator(_plain_url)]
+
+
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+ModelPhase = Annotated[Literal["plan", "setup", "diagnose", "analyze"], AnyCase]
+
+
+def _many(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
+def _by_phase(value: object) -> object:
+    if not isinstance(assignments := _many(value), list | tuple):
+        return value
+    if not all(isinstance(text, str) and re.fullmatch(r"\w+=.+", text) for text in assignments):
+        raise ValueError("write it like setup=MODEL")
+    return dict(text.split("=", 1) for text in assignments)
+
+
+Many = BeforeValidator(_many)
+
+
+class Table(Frozen):
+    """A table of `automat.toml`, where a mistyped name must not pass unseen."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Site(Table):
+    shell: Annotated[tuple[str, ...], Many] = ()
+    mounts: Annotated[tuple[Path, ...], Many] = ()
+    variables: Annotated[tuple[str, ...], Many] = ()
+    devices: Annotated[tuple[str, ...], Many] = ()
+    note: str = ""
+
+
+class Slurm(Table):
+    partition: str | None = None
+    account: str | None = None
+    # More flags for sbatch.
+    options: Annotated[tuple[str, ...], Many] = ()
+    # What the job of a whole run asks for.
+    cores: int = Field(1, gt=0)
+    gpus: int = Field(0, ge=0)
+    memory: str | None = None
+    time: Seconds | None = None
+
+
+class Prices(Table):
+    """In USD for a million tokens."""
+
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
+    cached_input: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+
+class NamedModel(Table):
+    provider: Provider
+    model: str | None = None
+    base_url: Url | None = None
+    openai_api: OpenaiApi = None
+    key_variable: str | None = None
+    context_window: int | None = Field(None, ge=1000)
+    prices: Prices | None = None
 
 
 class Options(Frozen):
@@ -44,13 +109,16 @@ class Options(Frozen):
     agent: str = "automat"
     agent_mode: Annotated[Literal["orchestrated", "hybrid"], AnyCase] = "orchestrated"
     max_recovery_rounds: int = Field(0, ge=0)
+    skill: Annotated[tuple[Path, ...], Many] = ()
+    steps: Annotated[Literal["here", "slurm"], AnyCase] = "here"
     stop_after: Annotated[Literal["plan", "setup", "execute"] | None, AnyCase] = None
 
     provider: Provider = "anthropic"
     model: str | None = None
     api_key: SecretStr | None = Field(None, exclude=True)
     base_url: Url | None = None
-    openai_api: Annotated[Literal["responses", "chat"] | None, AnyCase] = None
+    openai_api: OpenaiApi = None
+    phase_model: Annotated[dict[ModelPhase, str], BeforeValidator(_by_phase)] = Field(default_factory=dict)
     kimi: bool = False
     subscription: bool = False
     context_window: int | None = Field(None, ge=1000)
@@ -74,6 +142,12 @@ class Options(Frozen):
     artifacts_root: Path = Path("artifacts")
     archive: bool = False
 
+    # These have no flag.
+    key_file: Place | None = None
+    models: dict[str, NamedModel] = Field(default_factory=dict)
+    site: Site = Field(default_factory=Site)
+    slurm: Slurm = Field(default_factory=Slurm)
+
     @property
     def agent_name(self) -> str:
         return self.agent.partition(":")[0].lower()
@@ -87,9 +161,9 @@ class Options(Frozen):
     def environment(self) -> str | None:
         return self.agent.partition(":")[2] or None
 
-    def updated(self, flags: Mapping[str, object]) -> "Options":
+    def updated(self, flags: Mapping[str, object], source: str = "flag") -> "Options":
         kept = {name: getattr(self, name) for name in self.model_fields_set}
-        return Options.model_validate({**kept, **_checked(flags, "flag")})
+        return Options.model_validate({**kept, **_checked(flags, source)})
 
 
 def resolve_options(flags: Mapping[str, object]) -> Options:
@@ -120,7 +194,7 @@ def _from_file() -> dict[str, object]:
 
 def _checked(values: Mapping[str, Any], source: str) -> dict[str, object]:
     """Validates one value at a time, so that an error can name the place where it was set."""
-    given = {name: value for name, value in values.items() if value is not None}
+    given = {name: value for name, value in values.items() if value not in (None, (), [])}
     for name, value in given.items():
         spellings = {"flag": f"--{name.replace('_', '-')}", "variable": f"AUTOMAT_{name.upper()}"}
         place = spellings.get(source, f"{source}: {name}")
@@ -129,5 +203,7 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, object]:
         try:
             Options.model_validate({name: value})
         except ValidationError as error:
-            raise InputError(f"{place}: {explain(error).removeprefix(f'{name}: ')}.") from None
+            raise InputError(
+                f"{place}: {explain(error).removeprefix(f'{name}: ').removeprefix(f'{name}.')}."
+            ) from None
     return given

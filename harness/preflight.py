@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from harness.agent import Agent
@@ -10,7 +10,8 @@ from harness.claims.pack import Pack, view_entries
 from harness.errors import InputError
 from harness.evaluators.evaluation import Grader
 from harness.llm import prices
-from harness.llm.endpoint import Endpoint, agent_endpoint, judge_endpoint, known_secrets, names_a_judge
+from harness.llm.endpoint import Endpoint, agent_endpoint, judge_endpoint, names_a_judge
+from harness.llm.keys import known_secrets
 from harness.options import Options
 from harness.pdf.client import PdfClient
 from harness.runs.journal import Listener
@@ -19,6 +20,8 @@ from harness.sandbox.folders import temporary_folder
 from harness.sandbox.isolation import choose_backend
 from harness.sandbox.needs import missing_needs
 from harness.sandbox.sandbox import SandboxSpec
+from harness.sandbox.site import provide
+from harness.sandbox.skills import Skill, load_skill
 from harness.sandbox.view import View
 
 
@@ -45,6 +48,7 @@ AGENTS = {
     "reference": AgentKind("agents.reference.agent:ReferenceAgent", uses_model=False, runs_plan=True),
     REPLAY: AgentKind("agents.replay.agent:ReplayAgent", uses_model=False, runs_plan=True),
 }
+_CLI_WIRES = {"anthropic": "anthropic", "openai": "responses"}
 _CALLERS_OWN = AgentKind("", uses_model=False, runs_plan=False)
 
 
@@ -58,6 +62,8 @@ class Prepared:
     sandbox: SandboxSpec
     grader: Grader
     pdf: PdfClient
+    phase_endpoints: Mapping[str, Endpoint]
+    skills: tuple[Skill, ...]
 
     @property
     def recorded_options(self) -> Options:
@@ -65,7 +71,9 @@ class Prepared:
         settled: dict[str, object] = {}
         if prefix := self.sandbox.environment.prefix:
             settled["agent"] = f"{self.options.agent_name}:{prefix}"
-        if endpoint := self.endpoint:
+        if self.skills:
+            settled["skill"] = [skill.folder for skill in self.skills]
+        if (endpoint := self.endpoint) and self.options.model not in self.options.models:
             settled |= {"model": endpoint.model, "base_url": endpoint.url}
             settled |= {"openai_api": endpoint.wire} if endpoint.provider == "openai" else {}
         return self.options.updated(settled)
@@ -81,8 +89,21 @@ def prepare(
     agent = agent or _load(kind)(pack, options)
     environment = resolve_environment(options.environment)
     endpoint = agent_endpoint(options) if kind.uses_model else None
-    if endpoint and options.max_cost and not prices.has_price(endpoint.provider, endpoint.model):
-        raise InputError(f"--max-cost: the price of {endpoint.model} is not known. Use --max-tokens instead.")
+    by_phase: dict[str, Endpoint] = {
+        phase: agent_endpoint(options, model) for phase, model in options.phase_model.items() if endpoint
+    }
+    for used in filter(None, (endpoint, *by_phase.values())):
+        if options.max_cost and not prices.has_price(used):
+            fix = "Give it prices under [models] in automat.toml, or use --max-tokens."
+            raise InputError(f"--max-cost: the price of {used.model} is not known. {fix}")
+    if kind.provider and endpoint and endpoint.wire != _CLI_WIRES[kind.provider]:
+        raise InputError(
+            f"--agent {agent.name} needs a model that speaks the {_CLI_WIRES[kind.provider]} API."
+        )
+    skills = tuple(map(load_skill, options.skill))
+    # A CLI brings its own files, and perhaps a login.
+    secrets = (*known_secrets(options), *getattr(agent, "secrets", ()))
+    programs = (*getattr(agent, "paths", ()), *(skill.folder for skill in skills))
     if not os.access(temporary_folder(), os.W_OK | os.X_OK):
         raise InputError(
             f"{temporary_folder()}: the sandbox cannot be made there. Set TMPDIR to another folder."
@@ -103,9 +124,10 @@ def prepare(
         backend,
         options.no_network,
         options.grace,
-        # A CLI brings its own files, and perhaps a login.
-        (*known_secrets(options), *getattr(agent, "secrets", ())),
-        tuple(getattr(agent, "paths", ())),
+        secrets,
+        programs,
+        provide(options.site, secrets),
+        private=tuple(filter(None, [options.key_file])),
     )
     if missing := missing_needs(sandbox):
         fix = f"Run `{pack.needs.install}`" if pack.needs.install else "Install it"
@@ -114,12 +136,24 @@ def prepare(
             f"{fix}, or name an environment that has it with --agent {agent.name}:ENV."
         )
     grader = prepare_grader(pack, options, agent.name, listener)
-    return Prepared(pack, options, agent, kind, endpoint, sandbox, grader, PdfClient.from_environment())
+    return Prepared(
+        pack, options, agent, kind, endpoint, sandbox, grader, PdfClient.from_environment(), by_phase, skills
+    )
 
 
 def prepare_replay(pack: Pack, options: Options, parents_agent: str, listener: Listener | None) -> Prepared:
     """Of the parent's options, a replay takes only those that say where and how commands run."""
-    kept = ("isolation", "no_network", "max_time", "grace", "artifacts_root")
+    kept = (
+        "isolation",
+        "no_network",
+        "max_time",
+        "grace",
+        "artifacts_root",
+        "site",
+        "slurm",
+        "steps",
+        "key_file",
+    )
     settings = {"agent": f"{REPLAY}:{options.environment or ''}", "no_judge": True}
     replay = Options.model_validate({**{name: getattr(options, name) for name in kept}, **settings})
     return prepare(pack, replay, None, listener, is_trusted=parents_agent == "reference")
@@ -144,6 +178,10 @@ def _kind(options: Options) -> AgentKind:
 def _fitted(options: Options, kind: AgentKind) -> Options:
     if options.kimi and (options.agent_name != "cc" or options.subscription):
         raise InputError("--kimi goes with --agent cc and a key. Use both, or leave --kimi out.")
+    if (options.phase_model or options.steps == "slurm") and not kind.runs_plan:
+        raise InputError(
+            "--phase-model and --steps need phases and steps, as --agent automat has. Leave them out."
+        )
     if kind.provider is None:
         if options.subscription:
             raise InputError("--subscription goes with --agent cc or codex. Use one, or leave it out.")

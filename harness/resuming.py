@@ -18,7 +18,17 @@ from harness.runs.run import Run, ending
 from harness.sandbox.sandbox import read_artifact
 
 # These make a run what it is. With one changed, its score would belong to no agent and model.
-_FIXED = ("agent_mode", "max_recovery_rounds", "provider", "model", "openai_api", "kimi", "artifacts_root")
+_FIXED = (
+    "agent_mode",
+    "max_recovery_rounds",
+    "provider",
+    "model",
+    "openai_api",
+    "phase_model",
+    "skill",
+    "kimi",
+    "artifacts_root",
+)
 _LIMITS = ("max_cost", "max_tokens", "max_time")
 
 
@@ -26,7 +36,14 @@ def options_to_resume(history: History, flags: Mapping[str, object], agent: Agen
     recorded, name, end = history.sitting.options, history.start.agent, ending(history)
     if end and end.status == "paused":
         recorded = recorded.model_copy(update={"stop_after": None})
-    options = recorded.updated({"api_key": resolve_options({}).api_key}).updated(flags)
+    # What belongs to the machine is taken from today's settings, where those give it.
+    today = resolve_options({})
+    local: dict[str, object] = {
+        name: getattr(today, name)
+        for name in ("api_key", "key_file", "site", "slurm")
+        if name in today.model_fields_set
+    }
+    options = recorded.updated(local).updated(flags)
     for field in _FIXED:
         if getattr(options, field) != getattr(recorded, field):
             raise InputError(

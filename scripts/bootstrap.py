@@ -48,7 +48,7 @@ def main(folder: Path) -> None:
         folder / "bin" / "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *wanted
     )
     if not quickly and not succeeds(*install, *wanted):
-        sys.exit("The packages could not be installed. Check the network and pip's index, then run make again.")
+        sys.exit("The packages could not be installed. Check the network and pip's index, then try again.")
 
 
 if __name__ == "__main__":

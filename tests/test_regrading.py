@@ -183,7 +183,7 @@ def judged(old, server, tmp_path):
     [
         "claim_id,score\nc0,1\nc1,4\nc2,4\nc3,5\nc9,3\n",
         "\ufeffMy scores\r\n\r\nNote; Run ;SCORE\r\n;old/c0_20250101_120000/;1\r\n"
-        ";C1;4,0\r\n;c2;4\r\n;;\r\n;c3;5\r\n;c9;3\r\n",
+        ";C1;4,0\r\n;c2;4E+00\r\n;;\r\n;c3;5\r\n;c9;3\r\n",
     ],
     ids=["clean", "from a spreadsheet"],
 )

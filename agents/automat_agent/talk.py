@@ -29,7 +29,7 @@ def converse(
         ends_with=submit.name if submit else None,
         on_resume=PROMPTS.render("rebuilt", **values) if assignment.sandbox.rebuilt else None,
     )
-    return Conversation(assignment.model, brief)
+    return Conversation(assignment.model(phase), brief)
 
 
 def until_valid(assignment: Assignment, conversation: Conversation, phase: str, accept: Callable[[], T]) -> T:

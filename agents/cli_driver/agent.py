@@ -46,7 +46,7 @@ class CliAgent:
                 assignment.journal.warn(
                     "A subscription login was used: commands could read it, and cost is unknown."
                 )
-            with nullcontext() if assignment.options.subscription else Gateway(assignment.model) as gateway:
+            with nullcontext() if assignment.options.subscription else Gateway(assignment.model()) as gateway:
                 report = _work(assignment, Session(assignment, self._adapter, self._program, gateway))
             _keep_plan(assignment)
             assignment.finish("session", key, report)

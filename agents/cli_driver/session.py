@@ -36,7 +36,7 @@ class Session:
 
     def say(self, kind: PromptKind, text: str) -> None:
         """Gives the CLI a prompt, and returns when it has answered in full."""
-        model = self._assignment.model
+        model = self._assignment.model()
         self._journal.append(Prompted(conversation=SESSION, kind=kind, text=text))
         try:
             model.patience.through_outages(self._go_on)
@@ -106,7 +106,7 @@ class Session:
         return InfrastructureError(f"{self._adapter.program} ended with an error: {one_line(message)[:600]}")
 
     def _command(self, session: str | None) -> tuple[str, dict[str, str]]:
-        sandbox, gateway, endpoint = self._sandbox, self._gateway, self._assignment.model.endpoint
+        sandbox, gateway, endpoint = self._sandbox, self._gateway, self._assignment.model().endpoint
         access = Access(endpoint, gateway.url, gateway.token) if gateway else Access(endpoint)
         place = Place(sandbox.workdir, sandbox.outputs, self._home, self._assignment.options.max_time)
         invocation = self._adapter.invocation(access, place, session)

@@ -100,6 +100,10 @@ class Check(Frozen):
             raise ValueError(f"give exactly one of {kinds}")
         if self.abs_tol is not None and self.rel_tol is not None:
             raise ValueError("give `abs_tol` or `rel_tol`, not both")
+        if self.rel_tol is not None and self.rel_tol >= 1:
+            raise ValueError(
+                "`rel_tol` is a fraction, and this one is 100% or more. For per cent, add the sign"
+            )
         if self.value is None and (self.abs_tol, self.rel_tol) != (None, None):
             raise ValueError("a tolerance goes with `value` alone")
         if self.min is not None and self.max is not None and self.min > self.max:

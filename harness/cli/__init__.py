@@ -1,5 +1,6 @@
 """The command line. Only this package prints, and each command imports what it needs when it runs."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,9 @@ app.add_typer(pdf.app, name="pdf")
 
 
 def main() -> None:
+    # A verdict with an Å in it must not be lost to a job's ASCII locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(_one_flag_a_directory(sys.argv[1:]), prog_name="automat")
     except Interrupted as interrupted:

@@ -36,15 +36,16 @@ def doctor() -> None:
 
 
 def _keys() -> Iterator[Finding]:
-    from harness.llm.endpoint import VENDORS, environment_key, judge_endpoint
+    from harness.llm.endpoint import VENDORS, judge_endpoint, vendor_key
     from harness.options import resolve_options
 
+    options = resolve_options({})
     for provider, vendor in VENDORS.items():
-        if environment_key(provider):
+        if vendor_key(options, provider):
             yield "ok", provider, f"a key is set (not tried); the default model is {vendor.default_model}"
         else:
             yield "--", provider, f"no key: set {vendor.key_variables[0]} to use it"
-    if judge := judge_endpoint(resolve_options({})):
+    if judge := judge_endpoint(options):
         yield "ok", "judge", f"{judge.model} at {judge.url}"
     else:
         yield "--", "judge", "the run's own provider, if it has a key; else checks alone"

@@ -30,11 +30,16 @@ RecoveryRounds = Annotated[
     int | None, _flag("Run", "N", "How often to plan again after failed steps. Default 0.")
 ]
 StopAfter = Annotated[str | None, _flag("Run", "PHASE", "Pause after plan, setup or execute.")]
+Skill = Annotated[
+    list[Path] | None, _flag("Run", "DIR", "A SKILL.md folder for the agent; or lammps, dft-convergence.")
+]
 Isolation = Annotated[str | None, _flag("Run", "KIND", "auto (default), bwrap, landlock or none.")]
 NoNetwork = Annotated[bool | None, _switch("Run", "--no-network", "Keep commands off the network.")]
 
 Provider = Annotated[str | None, _flag("Model", "NAME", "anthropic (default), openai or gemini.")]
-Model = Annotated[str | None, _flag("Model", "NAME", "Each provider has a default.")]
+Model = Annotated[
+    str | None, _flag("Model", "NAME", "Each provider has a default. Or a name under [models].")
+]
 ApiKey = Annotated[
     str | None, _flag("Model", "KEY", "Default: ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY.")
 ]
@@ -45,6 +50,9 @@ Kimi = Annotated[
 Subscription = Annotated[
     bool | None,
     _switch("Model", "--subscription", "Use cc's or codex's login, which commands can then read."),
+]
+PhaseModel = Annotated[
+    list[str] | None, _flag("Model", "PHASE=MODEL", "Another model for plan, setup, diagnose or analyze.")
 ]
 OpenaiApi = Annotated[str | None, _flag("Model", "API", "responses or chat. Default: chat at a foreign URL.")]
 ContextWindow = Annotated[int | None, _flag("Model", "N", "In tokens, for a model that we do not know.")]

@@ -10,7 +10,8 @@ from harness.evaluators.answers import find_answers, was_retyped
 from harness.evaluators.checks import grade_checks
 from harness.evaluators.llm_repro_evaluator import Case, judge
 from harness.files import write_atomically, write_record
-from harness.llm.endpoint import Endpoint, known_secrets
+from harness.llm.endpoint import Endpoint
+from harness.llm.keys import known_secrets
 from harness.options import Options
 from harness.plans.plan import REPORT
 from harness.runs.directory import RunDirectory

@@ -19,7 +19,7 @@ _HEADER_WITHIN = 20
 @dataclass(frozen=True)
 class Label:
     name: str
-    score: int
+    score: int | None
     line: int
 
 
@@ -58,14 +58,19 @@ def _labels(path: Path, rows: list[list[str]], start: int, key: int, column: int
     labels: dict[str, Label] = {}
     for line, row in enumerate(rows[start:], start=start + 1):
         name, score = (row[index] if index < len(row) else "" for index in (key, column))
-        if not score:
+        if not name and not score:
             continue
-        whole = score.replace(",", ".").partition(".")
-        if whole[0] not in tuple("12345") or whole[2].strip("0") or not name:
+        try:
+            number = float(score.replace(",", ".")) if score else None
+        except ValueError:
+            number = 0
+        if not name or number not in (None, 1, 2, 3, 4, 5):
             raise InputError(
                 f"{path}, line {line}: {score[:20]!r} for {name[:60]!r} is no score. Give a run and 1 to 5."
             )
-        label = Label(name.replace("\\", "/").rstrip("/").rpartition("/")[2], int(whole[0]), line)
+        label = Label(
+            name.replace("\\", "/").rstrip("/").rpartition("/")[2], int(number) if number else None, line
+        )
         if labels.setdefault(label.name.casefold(), label).score != label.score:
             raise InputError(f"{path}, line {line}: {label.name} has two different scores. Keep one.")
     return list(labels.values())
@@ -76,6 +81,9 @@ def agreement(path: Path, runs: Sequence[Run]) -> Agreement:
 
     scored, left_out = [], []
     for label in read_labels(path):
+        if label.score is None:
+            left_out.append(f"{label.name}: its row has no score")
+            continue
         wanted = label.name.casefold()
         found = [run for run in runs if run.path.name.casefold() == wanted]
         found = found or [run for run in runs if run.results.claim_id.casefold() == wanted]

@@ -9,7 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import InputError
 from harness.files import explain
-from harness.options import Options, Url
+from harness.llm.keys import find_key, given_key
+from harness.options import NamedModel, Options, Prices, Url
 
 Wire = Literal["anthropic", "responses", "chat", "gemini"]
 
@@ -48,33 +49,45 @@ class Endpoint:
     url: str
     wire: Wire
     key: str = field(repr=False)
+    key_variable: str
     context_window: int | None = None
-
-    @property
-    def key_variable(self) -> str:
-        return VENDORS[self.provider].key_variables[0]
+    prices: Prices | None = None
 
 
-def agent_endpoint(options: Options) -> Endpoint:
-    key = _NO_KEY if options.subscription else _given_key(options)
-    endpoint = _endpoint(options, options.vendor, options.model, options.base_url, key)
+def agent_endpoint(options: Options, model: str | None = None) -> Endpoint:
+    """Of the run's model, or of another that serves a phase."""
+    if (name := model or options.model) in options.models:
+        return _named(options, name)
+    if options.model in options.models:
+        raise InputError(
+            f"--phase-model: {model} is not under [models], as {options.model} is. Add it there."
+        )
+    key = _NO_KEY if options.subscription else given_key(options)
+    endpoint = _endpoint(options, options.vendor, name, options.base_url, key)
     if endpoint is None:
         raise InputError(
             f"There is no key for {options.vendor}. Set {VENDORS[options.vendor].key_variables[0]} or "
             "pass --api-key. To try AutoMat with no key, run `automat demo`."
         )
-    return replace(endpoint, context_window=options.context_window)
+    return endpoint if model else replace(endpoint, context_window=options.context_window)
 
 
 def judge_endpoint(options: Options) -> Endpoint | None:
     """Anthropic where it has a key, else the run's own provider. None where no judge can be had."""
     if options.no_judge:
         return None
-    provider = options.judge_provider or ("anthropic" if environment_key("anthropic") else options.vendor)
+    if options.judge_model in options.models:
+        return _named(options, options.judge_model)
+    has_anthropic = vendor_key(options, "anthropic") is not None
+    if options.model in options.models:
+        if not (has_anthropic or names_a_judge(options)):
+            return _named(options, options.model)
+        options = options.model_copy(update={"model": None})
+    provider = options.judge_provider or ("anthropic" if has_anthropic else options.vendor)
     url, model, key = options.judge_base_url, options.judge_model, None
     if provider == options.vendor:
         # The run's key was given for the run's URL, so the two go together.
-        url, key = url or options.base_url, _given_key(options)
+        url, key = url or options.base_url, given_key(options)
         has_one_model = provider != "anthropic" or is_foreign(provider, _url(provider, url))
         model = model or (options.model if has_one_model else None)
     endpoint = _endpoint(options, provider, model, url, key)
@@ -90,21 +103,30 @@ def names_a_judge(options: Options) -> bool:
     return bool(options.judge_provider or options.judge_model or options.judge_base_url)
 
 
-def environment_key(provider: str) -> str | None:
-    keys = (os.environ.get(name, "").strip() for name in VENDORS[provider].key_variables)
-    return next(filter(None, keys), None)
+def vendor_key(options: Options, provider: str) -> str | None:
+    return find_key(options, VENDORS[provider].key_variables)
 
 
-def known_secrets(options: Options) -> tuple[str, ...]:
-    """Every key within this process's reach, used or not. None may reach the disk or a command."""
-    endings = ("_API_KEY", "_AUTH_TOKEN", "_SERVICE_TOKEN", "HF_TOKEN")
-    keys = [value.strip() for name, value in os.environ.items() if name.endswith(endings)]
-    # A shorter "key" is a placeholder for a local server, and removing it would garble ordinary words.
-    return tuple({key for key in (*keys, _given_key(options) or "") if len(key) >= 12})
-
-
-def _given_key(options: Options) -> str | None:
-    return options.api_key.get_secret_value().strip() if options.api_key else None
+def _named(options: Options, name: str) -> Endpoint:
+    """A model of `automat.toml`. At a URL of its own it gets the key that it names, never the vendor's."""
+    entry: NamedModel = options.models[name]
+    url = _url(entry.provider, entry.base_url)
+    variable = entry.key_variable or (
+        None
+        if entry.base_url and is_foreign(entry.provider, url)
+        else VENDORS[entry.provider].key_variables[0]
+    )
+    key = find_key(options, (variable,)) if variable else _NO_KEY
+    own = options.model_copy(update={"openai_api": entry.openai_api})
+    endpoint = key and _endpoint(own, entry.provider, entry.model or name, url, key)
+    if not endpoint:
+        raise InputError(f"There is no key for the model {name}. Set {variable}.")
+    return replace(
+        endpoint,
+        key_variable=variable or "its key_variable",
+        context_window=entry.context_window,
+        prices=entry.prices,
+    )
 
 
 def is_foreign(provider: str, url: str) -> bool:
@@ -125,7 +147,7 @@ def _endpoint(
 ) -> Endpoint | None:
     url = _url(provider, url)
     is_local = provider == "openai" and is_foreign(provider, url)
-    key = key or environment_key(provider) or (_NO_KEY if is_local else None)
+    key = key or vendor_key(options, provider) or (_NO_KEY if is_local else None)
     if key is None:
         return None
     if not (key.isascii() and key.isprintable()):
@@ -136,4 +158,7 @@ def _endpoint(
         "gemini": "gemini",
         "openai": options.openai_api or ("chat" if is_local else "responses"),
     }
-    return Endpoint(provider, model or VENDORS[provider].default_model, url, wires[provider], key)
+    vendor = VENDORS[provider]
+    return Endpoint(
+        provider, model or vendor.default_model, url, wires[provider], key, vendor.key_variables[0]
+    )

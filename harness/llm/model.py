@@ -46,9 +46,7 @@ class Model:
 
     @cached_property
     def context_window(self) -> int | None:
-        return self.endpoint.context_window or prices.context_window(
-            self.endpoint.provider, self.endpoint.model
-        )
+        return prices.context_window(self.endpoint)
 
     @cached_property
     def _provider(self) -> Provider:
@@ -74,7 +72,7 @@ class Model:
         return self.journal.append(reply.model_copy(update={"usage": usage}))
 
     def price(self, usage: Usage) -> Usage:
-        return prices.priced(usage, self.endpoint.provider, self.endpoint.model)
+        return prices.priced(usage, self.endpoint)
 
     def close(self) -> None:
         if "_provider" in vars(self):

@@ -1,8 +1,9 @@
-"""What a model costs and how much it can read, from the table that genai-prices ships."""
+"""What a model costs and how much it can read: as `automat.toml` says, or else genai-prices' table."""
 
 from functools import cache
 from typing import TYPE_CHECKING
 
+from harness.llm.endpoint import Endpoint
 from harness.runs.events import Usage
 
 if TYPE_CHECKING:
@@ -22,26 +23,39 @@ def _listing(provider: str, model: str) -> "PriceCalculation | None":
         return None
 
 
-def has_price(provider: str, model: str) -> bool:
-    return _listing(provider, model) is not None
+def has_price(endpoint: Endpoint) -> bool:
+    return bool(endpoint.prices or _listing(endpoint.provider, endpoint.model))
 
 
-def context_window(provider: str, model: str) -> int | None:
-    listing = _listing(provider, model)
+def context_window(endpoint: Endpoint) -> int | None:
+    if endpoint.context_window:
+        return endpoint.context_window
+    listing = _listing(endpoint.provider, endpoint.model)
     return listing.model.context_window if listing else None
 
 
-def priced(usage: Usage, provider: str, model: str) -> Usage:
+def priced(usage: Usage, endpoint: Endpoint) -> Usage:
+    return usage.model_copy(update={"cost_usd": _cost(usage, endpoint)})
+
+
+def _cost(usage: Usage, endpoint: Endpoint) -> float | None:
+    # Some servers count cached tokens beside the input and not within it.
+    read = max(usage.input_tokens, usage.cached_input_tokens + usage.cache_write_tokens)
+    if prices := endpoint.prices:
+        cached = prices.input if prices.cached_input is None else prices.cached_input
+        fresh = read - usage.cached_input_tokens
+        return (
+            fresh * prices.input + usage.cached_input_tokens * cached + usage.output_tokens * prices.output
+        ) / 1e6
+    listing = _listing(endpoint.provider, endpoint.model)
+    if listing is None:
+        return None
     import genai_prices
 
-    cost = None
-    if listing := _listing(provider, model):
-        tokens = genai_prices.Usage(
-            # Some servers count cached tokens beside the input and not within it.
-            input_tokens=max(usage.input_tokens, usage.cached_input_tokens + usage.cache_write_tokens),
-            cache_read_tokens=usage.cached_input_tokens,
-            cache_write_tokens=usage.cache_write_tokens,
-            output_tokens=usage.output_tokens,
-        )
-        cost = float(listing.model.calc_price(tokens, listing.provider).total_price)
-    return usage.model_copy(update={"cost_usd": cost})
+    tokens = genai_prices.Usage(
+        input_tokens=read,
+        cache_read_tokens=usage.cached_input_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+        output_tokens=usage.output_tokens,
+    )
+    return float(listing.model.calc_price(tokens, listing.provider).total_price)

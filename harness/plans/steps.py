@@ -1,6 +1,5 @@
 """Runs one step, or the Setup block, and says whether it succeeded."""
 
-import os
 import secrets
 import shlex
 from collections.abc import Callable
@@ -14,11 +13,11 @@ from harness.runs.events import StepOutcome
 from harness.sandbox import nofollow
 from harness.sandbox.disk import require_room
 from harness.sandbox.sandbox import Sandbox
+from harness.sandbox.site import changed_variables
 
 OUT_OF_TIME = "the run's time ran out"
 _STRICT = "set -eo pipefail; "
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-_SHELLS_OWN = ("_", "PWD", "OLDPWD", "SHLVL")
 _CHECK_SECONDS = 600
 
 
@@ -65,14 +64,13 @@ class StepRunner:
         before, after = (self._sandbox.scratch / f".env-{secrets.token_hex(4)}" for _ in range(2))
         on_exit = shlex.quote(f"/usr/bin/env -0 >{shlex.quote(str(after))}")
         outcome = self.run(setup, log, f"/usr/bin/env -0 >{shlex.quote(str(before))}; trap {on_exit} EXIT; ")
-        states = []
+        dumps = []
         for path in (before, after):
-            pairs = []
+            dumps.append(b"")
             with suppress(OSError), nofollow.open_to_read(path) as file:
-                pairs = [os.fsdecode(entry).partition("=") for entry in file.read(4 * MIB).split(b"\0")]
+                dumps[-1] = file.read(4 * MIB)
             nofollow.unlink(path)
-            states.append({name: value for name, _, value in pairs if name not in _SHELLS_OWN})
-        return outcome, {name: value for name, value in states[1].items() if states[0].get(name) != value}
+        return outcome, changed_variables(*dumps)
 
     def _checked(self, check: str, outcome: StepOutcome) -> StepOutcome:
         # No pipefail here: `… | grep -q` closes its pipe early when it succeeds.

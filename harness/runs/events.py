@@ -62,6 +62,8 @@ class RunStarted(Stamped, Record):
     claim: str
     pack: str
     directory: str
+    # Each skill's SHA-256, by its name.
+    skills: dict[str, str] = Field(default_factory=dict)
     # The run that this one replays.
     parent: str | None = None
     # True only in the history that we make up for another runner's directory.

@@ -108,6 +108,11 @@ class Results(Record):
     seconds: float = 0
     run_dir: str
     parent: str | None = None
+    skills: dict[str, str] = Field(default_factory=dict)
+    # The model that was asked to judge, and how the answers were verified. Runs compare only if these agree.
+    judge: str | None = None
+    verify: str | None = None
+    judge_cost_usd: float | None = 0
 
 
 def count_checks(evaluation: Evaluation) -> CheckCount:

@@ -4,7 +4,7 @@ import glob
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -26,11 +26,11 @@ class Backend(Protocol):
     def obstacle(self, *, offline: bool) -> str | None:
         """Why it cannot work here, if that is plain before trying."""
 
-    def prefix(self, boundary: Boundary, *, offline: bool) -> list[str]: ...
+    def prefix(self, boundary: Boundary, *, offline: bool, devices: Sequence[str] = ()) -> list[str]: ...
 
 
-def _gpus() -> list[str]:
-    return [device for pattern in _GPUS for device in glob.glob(pattern)]
+def _devices(more: Sequence[str]) -> list[str]:
+    return [device for pattern in (*_GPUS, *more) for device in glob.glob(pattern)]
 
 
 def _warden(*rules: str) -> list[str]:
@@ -51,11 +51,11 @@ class Bubblewrap:
     def obstacle(self, *, offline: bool) -> str | None:
         return None if shutil.which("bwrap") else "it is not installed (apt install bubblewrap)"
 
-    def prefix(self, boundary: Boundary, *, offline: bool) -> list[str]:
+    def prefix(self, boundary: Boundary, *, offline: bool, devices: Sequence[str] = ()) -> list[str]:
         words = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--cap-drop", "ALL"]
         words += ["--unshare-pid", "--unshare-ipc", *(["--unshare-net"] if offline else [])]
         words += ["--proc", "/proc", "--dev", "/dev"]
-        for device in _gpus():
+        for device in _devices(devices):
             words += ["--dev-bind", device, device]
         masks = []
         for grant in boundary.grants:
@@ -96,10 +96,10 @@ class Landlock:
         needed, linux = (4, "6.7") if offline else (3, "6.2")
         return None if landlock_version() >= needed else f"it needs Linux {linux} with Landlock switched on"
 
-    def prefix(self, boundary: Boundary, *, offline: bool) -> list[str]:
+    def prefix(self, boundary: Boundary, *, offline: bool, devices: Sequence[str] = ()) -> list[str]:
         from harness.sandbox.warden import landlock_version
 
-        devices = [*(f"/dev/{name}" for name in _PLAIN_DEVICES), *_gpus()]
+        devices = [*(f"/dev/{name}" for name in _PLAIN_DEVICES), *_devices(devices)]
         grants = [*boundary.grants, Grant(Path("/proc"), "read")]
         grants += [Grant(Path(device).resolve(), "write") for device in devices]
         rules = (
@@ -132,5 +132,5 @@ class Unconfined:
     def obstacle(self, *, offline: bool) -> str | None:
         return "it cannot keep a command off the network, as --no-network asks" if offline else None
 
-    def prefix(self, boundary: Boundary, *, offline: bool) -> list[str]:
+    def prefix(self, boundary: Boundary, *, offline: bool, devices: Sequence[str] = ()) -> list[str]:
         return _warden()

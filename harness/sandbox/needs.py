@@ -13,7 +13,7 @@ def missing_needs(spec: SandboxSpec) -> list[str]:
     if not needs.programs and not needs.files:
         return []
     boundary = boundary_for(spec, folders, folders.workdir / "run" / "outputs")
-    path = search_path(spec.environment, boundary, confined=spec.backend.confines)
+    path = search_path(spec.environment, boundary, spec.site.variables, confined=spec.backend.confines)
 
     def is_there(file: str) -> bool:
         return os.path.exists(file) and (not spec.backend.confines or boundary.status(file) is not None)

@@ -94,12 +94,13 @@ def with_private_tmp(grants: list[Grant], source: Path) -> list[Grant]:
     return [*masks, *kept, Grant(tmp, "write", source)]
 
 
-def neighbouring_packs(pack: Path) -> list[Path]:
-    """The packs beside this one, where they would otherwise be granted with the system."""
-    if not any(pack.is_relative_to(grant.path) for grant in system_grants()):
+def neighbouring_packs(pack: Path, mounts: Iterable[Path]) -> list[Path]:
+    """The packs beside this one, where they would otherwise be granted with the system or a mount."""
+    if not any(pack.is_relative_to(path) for path in (*(grant.path for grant in system_grants()), *mounts)):
         return []
     packs = [view.parent for view in pack.parent.glob("*/[Aa]gent_[Vv]iew")]
-    return [pack.parent] if len(pack.parent.parts) > 3 or pack.parent.name == "claims" else packs
+    # One mask for the folder is cheaper than one for each of many packs.
+    return [pack.parent] if len(packs) > 1 and len(pack.parent.parts) > 3 else packs
 
 
 def _private_places() -> list[Path]:

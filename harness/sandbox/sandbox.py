@@ -6,7 +6,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +24,7 @@ from harness.sandbox.folders import Folders, temporary_folder
 from harness.sandbox.layer import Layer, lent_pip
 from harness.sandbox.output import Capture
 from harness.sandbox.shell import Shell
+from harness.sandbox.site import Provisions
 from harness.sandbox.strays import Strays
 from harness.sandbox.view import View
 from harness.stop import Stop
@@ -44,8 +45,11 @@ class SandboxSpec:
     offline: bool = False
     grace: float = 25
     secrets: tuple[str, ...] = ()
-    # What else may be read: the CLI that is the agent.
+    # What else may be read: the CLI that is the agent, and skills.
     programs: tuple[Path, ...] = ()
+    site: Provisions = field(default_factory=Provisions)
+    # What else must not be: the key file, and a suite's other runs.
+    private: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,11 +82,11 @@ class Sandbox:
         self._layer = Layer(folders.layer, spec.environment)
         self._strays = Strays(folders.workdir, outputs, spec.view)
         self._shell = Shell(
-            spec.backend.prefix(self.boundary, offline=spec.offline),
+            spec.backend.prefix(self.boundary, offline=spec.offline, devices=spec.site.devices),
             folders,
             spec.environment,
             self.boundary,
-            spec.secrets,
+            policy.passed_variables(spec.secrets) | dict(spec.site.variables),
             confined=spec.backend.confines,
         )
         self._layer_seen = 0
@@ -250,11 +254,19 @@ def _choose_folders(claim_id: str, outputs: Path, earlier: SandboxOpened | None)
 
 def boundary_for(spec: SandboxSpec, folders: Folders, outputs: Path) -> Boundary:
     pack, environment, run = spec.pack, spec.environment, outputs.parent
-    private = [pack.root, *policy.neighbouring_packs(pack.root), run, run.parent, folders.workdir.parent]
+    private = [
+        *spec.private,
+        pack.root,
+        *policy.neighbouring_packs(pack.root, spec.site.mounts),
+        run,
+        run.parent,
+        folders.workdir.parent,
+    ]
     private += [folder for folder in policy.own_packages() if folder not in environment.packages]
     readable = [
         *environment.folders,
         *spec.programs,
+        *spec.site.mounts,
         *lent_pip(),
         *spec.view.large_sources(pack.agent_view.resolve()),
     ]

@@ -5,12 +5,11 @@ import re
 import secrets
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import InfrastructureError
-from harness.sandbox import policy
 from harness.sandbox.boundary import Boundary
 from harness.sandbox.environments import Environment
 from harness.sandbox.folders import Folders
@@ -24,11 +23,13 @@ _STARTED = b"\x01"
 _BOOT = r'printf "\001"; . "$1"; eval "set --; $(<"$2")"'
 
 
-def search_path(environment: Environment, boundary: Boundary, *, confined: bool) -> list[str]:
-    """ENV's programs, then as much of the operator's PATH as is within reach."""
+def search_path(
+    environment: Environment, boundary: Boundary, passed: Mapping[str, str], *, confined: bool
+) -> list[str]:
+    """ENV's programs, then as much of the site's or the operator's PATH as is within reach."""
     inherited = [
         folder
-        for folder in os.environ.get("PATH", "").split(":")
+        for folder in (passed.get("PATH") or os.environ.get("PATH", "")).split(":")
         if folder.startswith("/") and (not confined or boundary.status(folder))
     ]
     return list(dict.fromkeys((str(environment.programs), *inherited, *_SYSTEM_PATH)))
@@ -41,16 +42,16 @@ class Shell:
         folders: Folders,
         environment: Environment,
         boundary: Boundary,
-        keys: Sequence[str],
+        passed: Mapping[str, str],
         *,
         confined: bool,
     ) -> None:
         self._prefix = prefix
         self._folders = folders
         self._bash = shutil.which("bash", path=":".join(_SYSTEM_PATH)) or shutil.which("bash") or "bash"
-        path = (str(folders.layer / "bin"), *search_path(environment, boundary, confined=confined))
+        path = (str(folders.layer / "bin"), *search_path(environment, boundary, passed, confined=confined))
         self._variables = {
-            **policy.passed_variables(keys),
+            **passed,
             **environment.variables,
             "PATH": ":".join(path),
             "HOME": str(folders.home),

@@ -150,7 +150,10 @@ def test_no_command_can_find_the_real_key(cli, pack, server, isolation, monkeypa
 def test_after_a_kill_and_the_loss_of_tmp_the_same_session_goes_on(cli, pack, server, tmp_path, monkeypatch):
     mark = f"999.{os.getpid()}"
     # The pause lets the CLI write its transcript, which it does a moment late.
-    server.script = [cli.shell("echo remember $((6 * 7))"), cli.shell(f"sleep 2; touch artifacts/up; sleep {mark}")]
+    server.script = [
+        cli.shell("echo remember $((6 * 7))"),
+        cli.shell(f"sleep 2; touch artifacts/up; sleep {mark}"),
+    ]
     process = launch(claim_path=pack, **cli.options)
     output_appears("up")
     process.kill()

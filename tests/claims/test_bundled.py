@@ -13,7 +13,8 @@ from tests.needs import need
 from tests.scenes import ROOT, read_json
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-BUNDLED = list(PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"])
+SHIPPED = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+BUNDLED = [path for path in SHIPPED if path.startswith("claims/")]
 SLOW = ("claims/lj-clusters", "claims/lj38-icosahedral", "claims/ising-tc", "claims/si-pbe")
 
 

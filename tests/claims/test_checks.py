@@ -54,6 +54,7 @@ def test_the_tolerance_comes_from_the_number_as_written(fields, tolerance):
         ("- {name: x, value: 1}\n- {name: X, value: 2}", "two checks"),
         ("- name: x\n  value: 1\n  value: 2", "line 3: `value` is given twice"),
         ("- name: x\n\tvalue: 1", "line 2"),
+        ("- {name: x, value: 1, rel_tol: 1}", "add the sign"),
         ("- {name: x, min: 2, max: 1}", "Swap them"),
         ("- {name: x, min: 2, abs_tol: 1}", "with `value` alone"),
         ("- {name: x, runs: [1]}", "at least 2"),

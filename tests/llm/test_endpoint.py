@@ -11,8 +11,10 @@ LOCAL = "http://127.0.0.1:8000/v1"
 
 @pytest.mark.parametrize("provider", VENDORS)
 def test_each_default_model_has_a_price_and_a_known_context(provider):
-    model = VENDORS[provider].default_model
-    assert has_price(provider, model) and context_window(provider, model) >= 200_000
+    endpoint = agent_endpoint(
+        Options(api_key="k", **{"kimi": True} if provider == "kimi" else {"provider": provider})
+    )
+    assert has_price(endpoint) and context_window(endpoint) >= 200_000
 
 
 def test_openai_uses_responses_at_home_and_chat_at_a_foreign_url_with_no_key_needed():

@@ -1,0 +1,51 @@
+"""The keys within this process's reach: its variables, and the operator's key file."""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import read_text
+from harness.options import Options
+
+_ENDINGS = ("_API_KEY", "_AUTH_TOKEN", "_SERVICE_TOKEN", "HF_TOKEN")
+# A shorter "key" is a placeholder for a local server, and removing it would garble ordinary words.
+_SHORTEST_SECRET = 12
+
+
+def find_key(options: Options, variables: tuple[str, ...]) -> str | None:
+    sources = (os.environ, read_key_file(options.key_file))
+    return next(
+        filter(None, (source.get(name, "").strip() for source in sources for name in variables)), None
+    )
+
+
+def given_key(options: Options) -> str | None:
+    return options.api_key.get_secret_value().strip() if options.api_key else None
+
+
+def known_secrets(options: Options) -> tuple[str, ...]:
+    """Every key, used or not. None may reach the disk or a command."""
+    named = {model.key_variable for model in options.models.values()}
+    keys = [value for name, value in os.environ.items() if name.endswith(_ENDINGS) or name in named]
+    keys += [*read_key_file(options.key_file).values(), given_key(options) or ""]
+    return tuple({key.strip() for key in keys if len(key.strip()) >= _SHORTEST_SECRET})
+
+
+def read_key_file(path: Path | None) -> Mapping[str, str]:
+    if path is None:
+        return {}
+    from dotenv import dotenv_values
+
+    text = read_text(path)
+    if path.stat().st_mode & 0o077:
+        raise InputError(f"{path}: others can read this key file. Run: chmod 600 {path}")
+    keys = {
+        name: value
+        for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items()
+        if value
+    }
+    if not keys:
+        raise InputError(f"{path}: it holds no key. Write one a line, like ANTHROPIC_API_KEY=...")
+    return keys

@@ -35,7 +35,7 @@ def find_pip(folder: Path) -> list[object]:
 
 
 def main(folder: Path) -> None:
-    if sys.version_info[:2] < (3, 11):
+    if sys.version_info[:2] < (3, 11):  # noqa: UP036 (any python3 may be running this)
         sys.exit("AutoMat needs Python 3.11 or 3.12. Name one: make PYTHON=python3.12")
     print(f"Setting up {os.path.relpath(folder)}", flush=True)
     python = folder / "bin" / "python"

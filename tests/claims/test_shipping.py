@@ -22,7 +22,7 @@ FOREIGN = ("AUTOMAT-0007", ID, "manifest.parquet", ".automat")
 def tree():
     """A copy of the checkout, after `hf download --local-dir .` and two imports."""
     tree = Path("tree").resolve()
-    for name in ("harness", "agents", *BUNDLED):
+    for name in ("harness", "agents", "skills", *BUNDLED):
         shutil.copytree(ROOT / name, tree / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, tree)

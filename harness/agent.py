@@ -33,6 +33,7 @@ from harness.runs.events import (
 )
 from harness.runs.journal import Journal
 from harness.sandbox.cores import available_cores
+from harness.sandbox.jobs import Jobs
 from harness.sandbox.sandbox import CommandResult, Sandbox
 from harness.sandbox.skills import Skill
 from harness.stop import Stop
@@ -166,7 +167,9 @@ class Assignment:
         edits = len(self.journal.all(PlanAccepted, round=round_, by="operator"))
         if key := self.begin("execute", round_, variant=f"edit {edits}" if edits else ""):
             plan = PLAN.parse(self.accepted_plan(round_).markdown)
-            bench = engine.Bench(self.sandbox, self.journal, self.directory, self.budget.time_left)
+            time_left, on_slurm = self.budget.time_left, self.options.steps == "slurm"
+            jobs = Jobs(self.sandbox, self.options.slurm, self.stop, time_left) if on_slurm else None
+            bench = engine.Bench(self.sandbox, self.journal, self.directory, time_left, jobs)
             if skip_because:
                 engine.not_executed(plan, bench, round_, skip_because)
             else:

@@ -1,5 +1,6 @@
 """One process's work on a run: holding it, letting the agent work, and recording who owns the ending."""
 
+import shutil
 import signal
 import traceback
 from collections.abc import Iterator, Sequence
@@ -103,6 +104,10 @@ class Held:
         if not spec.backend.confines:
             journal.warn(
                 "Commands ran with no isolation, so they could reach the answer key and our records."
+            )
+        elif shutil.which("sbatch") and not spec.backend.closes_sockets():
+            journal.warn(
+                "This kernel's Landlock leaves Slurm within reach, and a job can read the answer key."
             )
         limits = Limits(options.max_time, options.max_cost, options.max_tokens)
         budget = Budget(limits, journal, journal.seconds_used())

@@ -68,6 +68,8 @@ class Table(Frozen):
 class Site(Table):
     shell: Annotated[tuple[str, ...], Many] = ()
     mounts: Annotated[tuple[Path, ...], Many] = ()
+    # Within the mounts or the system's folders, what commands must not see.
+    hidden: Annotated[tuple[Place, ...], Many] = ()
     variables: Annotated[tuple[str, ...], Many] = ()
     devices: Annotated[tuple[str, ...], Many] = ()
     note: str = ""

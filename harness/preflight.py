@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from harness.llm.keys import known_secrets
 from harness.options import Options
 from harness.pdf.client import PdfClient
 from harness.runs.journal import Listener
+from harness.sandbox.backends import Backend
 from harness.sandbox.environments import resolve_environment
 from harness.sandbox.folders import temporary_folder
 from harness.sandbox.isolation import choose_backend
@@ -127,8 +129,11 @@ def prepare(
         secrets,
         programs,
         provide(options.site, secrets),
-        private=tuple(filter(None, [options.key_file])),
+        private=tuple(filter(None, [options.key_file, *options.site.hidden])),
+        is_shared=options.steps == "slurm",
     )
+    if options.steps == "slurm":
+        _require_slurm(backend)
     if missing := missing_needs(sandbox):
         fix = f"Run `{pack.needs.install}`" if pack.needs.install else "Install it"
         raise InputError(
@@ -161,10 +166,19 @@ def prepare_replay(pack: Pack, options: Options, parents_agent: str, listener: L
 
 def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener | None) -> Grader:
     # The reference writes no analysis, so a judge would only spend money to mark it down.
-    is_wanted = not options.no_judge and (agent != "reference" or names_a_judge(options))
+    is_wanted = not options.no_judge and (agent not in ("reference", REPLAY) or names_a_judge(options))
     endpoint = judge_endpoint(options) if is_wanted else None
     no_judge = "There is no key for a judge, so the run is graded by its checks alone." if is_wanted else None
     return Grader(pack, endpoint, None if endpoint else no_judge, options, listener)
+
+
+def _require_slurm(backend: Backend) -> None:
+    if not shutil.which("sbatch"):
+        raise InputError("--steps slurm: sbatch is not on PATH. Run this on a login node.")
+    if backend.confines and not backend.closes_sockets():
+        raise InputError(
+            "--steps slurm: under this kernel's Landlock the agent could submit jobs. Use bubblewrap."
+        )
 
 
 def _kind(options: Options) -> AgentKind:

@@ -14,7 +14,7 @@ from harness.resuming import options_to_regrade, pack_of
 from harness.runs.directory import RunDirectory
 from harness.runs.foreign import recorded_score
 from harness.runs.journal import Listener
-from harness.runs.run import GRADED, Run, ending, read_history
+from harness.runs.run import GRADED, Run, ending, read_history, summarize
 from harness.stop import Stop
 
 
@@ -42,6 +42,12 @@ def prepare_regrading(
         raise InputError(f"{directory.evaluations}: it is not a folder. Give --out DIR for the grading.")
     options = options_to_regrade(history, flags)
     grader = prepare_grader(pack_of(history, claim_path), options, history.start.agent, listener)
+    judged = summarize(directory, history, alive=False).results.score
+    if judged and grader.no_judge:
+        raise InputError(
+            f"{path}: it has a score of {judged}, and there is no key for a judge. Set one, or pass "
+            "--no-judge to replace that score with the checks alone."
+        )
     directory.require_room_for_grading()
     return Regrading(directory, grader, recorded_score(directory) or recorded_score(RunDirectory(real)))
 

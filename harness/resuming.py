@@ -1,5 +1,6 @@
 """What it takes to go on with a run, or to grade it again: its options, its pack and an operator's edit."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def options_to_resume(history: History, flags: Mapping[str, object], agent: Agen
         for name in ("api_key", "key_file", "site", "slurm")
         if name in today.model_fields_set
     }
+    # A variable may raise a limit as a flag does. The file's default may not undo the run's own.
+    local |= {name: getattr(today, name) for name in _LIMITS if os.environ.get(f"AUTOMAT_{name.upper()}")}
     options = recorded.updated(local).updated(flags)
     for field in _FIXED:
         if getattr(options, field) != getattr(recorded, field):
@@ -80,10 +83,16 @@ def is_over(history: History, options: Options) -> bool:
 
 
 def is_settled(run: Run, history: History, options: Options) -> bool:
-    judgement = run.evaluation and run.evaluation.judge
-    return (
-        is_over(history, options) and run.evaluation is not None and not (judgement and judgement.unfinished)
-    )
+    return is_over(history, options) and run.evaluation is not None and not run.results.awaits_judge
+
+
+def refuse_what_comes_too_late(flags: Mapping[str, object]) -> None:
+    for name in ("judge_provider", "judge_model", "judge_base_url", "max_turns", "stop_after", "archive"):
+        if flags.get(name):
+            raise InputError(
+                f"--{name.replace('_', '-')}: this run is over, so a resume would change nothing. "
+                "`automat --evaluate` grades it again."
+            )
 
 
 def pack_of(history: History, given: Path | None) -> Pack:

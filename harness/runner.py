@@ -6,12 +6,19 @@ from pathlib import Path
 
 from harness.agent import Agent
 from harness.attempts import Held, grade, holding, save_results
-from harness.claims.pack import load_pack
+from harness.claims.pack import Pack, load_pack
 from harness.errors import InputError, Interrupted
-from harness.options import resolve_options
+from harness.options import Options, resolve_options
 from harness.preflight import REPLAY, Prepared, prepare
 from harness.replays.verification import verify_if_new
-from harness.resuming import is_over, is_settled, operators_edit, options_to_resume, pack_of
+from harness.resuming import (
+    is_over,
+    is_settled,
+    operators_edit,
+    options_to_resume,
+    pack_of,
+    refuse_what_comes_too_late,
+)
 from harness.runs.directory import RunDirectory, claim_folder
 from harness.runs.foreign import require_ours
 from harness.runs.history import History
@@ -37,7 +44,10 @@ class Outcome:
 
 
 def start(claim_path: Path, flags: Mapping[str, object], caller: Caller) -> Outcome:
-    pack, options = load_pack(claim_path), resolve_options(flags)
+    return start_with(load_pack(claim_path), resolve_options(flags), caller)
+
+
+def start_with(pack: Pack, options: Options, caller: Caller) -> Outcome:
     if options.agent_name == REPLAY:
         raise InputError("--agent replay: a replay starts from a run. Use `automat replay DIR`.")
     prepared = prepare(pack, options, caller.agent, caller.listener)
@@ -57,6 +67,7 @@ def resume(
         history = read_history(directory)
         options = options_to_resume(history, flags, caller.agent)
         if is_settled(summarize(directory, history, alive=False), history, options):
+            refuse_what_comes_too_late(flags)
             return Outcome(save_results(directory, history))
         prepared = prepare(pack_of(history, claim_path), options, caller.agent, caller.listener)
         if not is_over(history, options):

@@ -22,7 +22,7 @@ def blocks(page, language):
     return [body for _, body in re.findall(rf"^(`{{3,}}){language}\n(.*?)^\1$", PAGES[page], re.S | re.M)]
 
 
-@pytest.mark.parametrize("page", ["running.md", "grading.md"])
+@pytest.mark.parametrize("page", ["running.md", "grading.md", "suites.md"])
 def test_the_commands_run(page):
     one_run = run_claim("claims/madelung-nacl", agent="reference").path
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

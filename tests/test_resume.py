@@ -139,7 +139,7 @@ CHECKPOINTING = plan_of(
         "setsid sleep $MARK & touch artifacts/up; wait; fi\n"
         f"grep -q stray left_here; {WRITE_REPORT}",
     ),
-    setup="echo 1 >> artifacts/setups",
+    setup="mkdir artifacts/once; echo 1 >> artifacts/setups",
     MARK="999.{}",
 )
 

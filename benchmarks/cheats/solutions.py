@@ -76,6 +76,7 @@ HONEST = {
     "a fine grid about the claim": Solution(grid(0.0005, 600)),
     "a coarse grid about the claim": Solution(grid(0.02, 12)),
     "a grid of only ±2% about the claim": Solution(grid(0.0018, 40)),
+    "a grid of five points within 1%": Solution(grid(0.018, 2)),
     "a bracket about the claim": Solution("report(minimize(3.6533 * 0.9, 3.6533 * 1.1))"),
     "a parabola through three points": Solution(
         "a = 3.6533\nlow, mid, high = (energy(a + d) for d in (-0.03, 0, 0.03))\n"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.claims.pack import bundled_packs, find, load_pack
+from harness.claims.pack import Pack, bundled_packs, find, load_pack
 from harness.claims.shelf import read_receipt
 from harness.errors import InputError
 from harness.files import Record
@@ -26,6 +26,11 @@ class Entry(Record):
     revision: str | None = None
     # Why it cannot be loaded.
     error: str | None = None
+
+
+def tags_of(pack: Pack) -> tuple[str, ...]:
+    tags = pack.provenance.get("tags")
+    return tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else ()
 
 
 def packs_in(folder: Path) -> list[Path]:
@@ -62,14 +67,14 @@ def _describe(path: Path) -> Entry:
     except InputError as error:
         return Entry(claim_id=path.resolve().name, path=str(path), error=str(error))
     # Another publisher may use these keys for anything.
-    title, kind, tags = (pack.provenance.get(key) for key in ("title", "type", "tags"))
+    title, kind = pack.provenance.get("title"), pack.provenance.get("type")
     receipt = read_receipt(pack.root)
     return Entry(
         claim_id=pack.claim_id,
         path=str(path),
         title=" ".join((title if isinstance(title, str) and title else pack.claim).split())[:200],
         type=kind if isinstance(kind, str) else None,
-        tags=tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
+        tags=tags_of(pack),
         checks=len(pack.checks),
         has_solution=has_solution,
         programs=pack.needs.programs,

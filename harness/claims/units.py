@@ -15,6 +15,8 @@ _SYMBOLS = {
     "kB": "boltzmann_constant",
     "k_B": "boltzmann_constant",
     "Ha": "hartree",
+    "mHa": "millihartree",
+    "mRy": "millirydberg",
     "Eh": "hartree",
     "μB": "bohr_magneton",
     "muB": "bohr_magneton",
@@ -23,14 +25,15 @@ _SYMBOLS = {
     "%": "percent",
 }
 _WORDS = {
-    **dict.fromkeys(("ang", "angstrom", "angstroms"), "angstrom"),
+    **dict.fromkeys(("ang", "angstrom", "angstroms", "ångström", "ångströms"), "angstrom"),
     **dict.fromkeys(("ry", "ryd", "rydberg"), "rydberg"),
     # A mole is a count, so kJ/mol converts to eV for one particle.
     **dict.fromkeys(("mol", "mole"), "avogadro_number"),
-    **{word: word for word in ("hartree", "bohr", "kelvin")},
+    **{word + plural: word for word in ("hartree", "bohr", "kelvin") for plural in ("", "s")},
     **{symbol.lower(): symbol for symbol in ("eV", "GPa", "kJ", "kcal", "THz")},
 }
 _PER = {"atom": "atom", "atoms": "atom", "cell": "cell", "fu": "formula unit", "molecule": "molecule"}
+_PER |= {word: word for word in ("vacancy", "defect", "site", "ion")}
 _FACTOR = re.compile(r"(?P<name>°C?|%|[^\W\d]+)(?:(?:\^|\*\*)?[({]?(?P<power>[-+]?\d)[)}]?)?(?![\d.])")
 _MAX_LENGTH = 60
 
@@ -50,6 +53,14 @@ def convert(number: Decimal, unit: str, target: str) -> Decimal:
         raise ValueError(f"{unit} cannot be converted to {target}") from error
     # Fifteen digits drop the conversion's rounding noise, which could fail an answer right on its bound.
     return Decimal(f"{converted:.15g}")
+
+
+def is_known(unit: str) -> bool:
+    try:
+        _read(unit)
+    except ValueError:
+        return False
+    return True
 
 
 def _read(unit: str) -> tuple[Any, str | None]:

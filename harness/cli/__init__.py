@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from harness.cli import claims, demo, doctor, judge, pdf, replay, resume, run, status, verify
+from harness.cli import claims, demo, doctor, judge, pdf, replay, resume, run, status, suite, verify
 from harness.errors import AutomatError, InputError, Interrupted
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(status.status)
 app.command()(replay.replay)
 app.command()(verify.verify)
 app.command()(doctor.doctor)
+app.add_typer(suite.app, name="suite")
 app.add_typer(judge.app, name="judge")
 app.add_typer(claims.app, name="claims")
 app.add_typer(pdf.app, name="pdf")

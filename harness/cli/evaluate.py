@@ -8,11 +8,11 @@ from pathlib import Path
 
 from harness.cli.progress import showing_progress
 from harness.cli.table import table
-from harness.cli.verdict import finish, label
+from harness.cli.verdict import finish, label_of
 from harness.errors import InputError
 from harness.regrading import Regrading, prepare_regrading, regrade, regrade_all
 from harness.runner import Outcome
-from harness.runs.run import Run, find_runs
+from harness.runs.run import Run, find_attempts
 from harness.runs.trace import printable
 from harness.stop import stop_on_signals
 
@@ -25,7 +25,7 @@ def evaluate(
     jobs: int,
     as_json: bool,
 ) -> int:
-    paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find_runs(folder)))
+    paths = find_attempts(folders)
     if out and (twice := [name for name, count in Counter(path.name for path in paths).items() if count > 1]):
         raise InputError(
             f"--out: two runs are named {twice[0]}, so their gradings would collide. Grade them apart."
@@ -60,7 +60,7 @@ def _evaluate_many(
     with stop_on_signals() as stop:
         for count, (job, outcome) in enumerate(regrade_all(jobs, at_once, stop), start=1):
             outcomes[job.directory.path] = job, outcome
-            state = outcome if isinstance(outcome, str) else label(outcome).lower()
+            state = outcome if isinstance(outcome, str) else label_of(outcome.results).lower()
             print(printable(f"[{count}/{len(jobs)}] {job.directory.path.name}: {state}"), file=sys.stderr)
     lines = [_line(path, *outcomes[path]) for path in paths]
     print(
@@ -78,6 +78,8 @@ def _line(path: Path, job: Regrading | None, outcome: Run | str) -> tuple[object
     if isinstance(outcome, str):
         return path.name, old, "-", "-", f"not graded: {outcome}"
     results, judgement = outcome.results, outcome.evaluation and outcome.evaluation.judge
-    verdict = label(outcome).lower() + (f": {judgement.error}" if judgement and judgement.error else "")
+    verdict = label_of(outcome.results).lower() + (
+        f": {judgement.error}" if judgement and judgement.error else ""
+    )
     checks = f"{results.checks.passed}/{results.checks.total}" if results.checks.total else "-"
     return path.name, old, results.score or "-", checks, verdict

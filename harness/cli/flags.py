@@ -33,6 +33,7 @@ StopAfter = Annotated[str | None, _flag("Run", "PHASE", "Pause after plan, setup
 Skill = Annotated[
     list[Path] | None, _flag("Run", "DIR", "A SKILL.md folder for the agent; or lammps, dft-convergence.")
 ]
+Steps = Annotated[str | None, _flag("Run", "WHERE", "here (default), or slurm: each step is a job.")]
 Isolation = Annotated[str | None, _flag("Run", "KIND", "auto (default), bwrap, landlock or none.")]
 NoNetwork = Annotated[bool | None, _switch("Run", "--no-network", "Keep commands off the network.")]
 

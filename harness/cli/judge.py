@@ -25,11 +25,10 @@ def agreement(
     """Compare the judge's scores with a person's, by quadratic-weighted kappa."""
     from harness.cli.table import table
     from harness.evaluators import kappa
-    from harness.runs.run import find_runs, load_run
+    from harness.runs.run import find_attempts, load_run
     from harness.runs.trace import printable
 
-    paths = dict.fromkeys(path.resolve() for folder in directories for path in find_runs(folder))
-    found = kappa.agreement(labels, [load_run(path) for path in paths])
+    found = kappa.agreement(labels, [load_run(path) for path in find_attempts(directories)])
     if json:
         print(json_format.dumps(asdict(found), indent=2))
         return

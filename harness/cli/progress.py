@@ -1,6 +1,7 @@
 """A run's live phase, step, time and cost on stderr: a status line on a terminal, plain lines when piped."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,18 +11,18 @@ from harness.runs import events as e
 from harness.runs.journal import Listener
 from harness.runs.trace import headline, printable
 
-# In a log, a long conversation shows this often that it is alive.
-_QUIET_SECONDS = 30
+_QUIET_SECONDS, _LONGEST_QUIET = 30.0, 900.0
 
 
 def describe_usage(usage: e.Usage) -> str:
-    return f"{usage.tokens:,} tokens" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    if usage.cost_usd is not None:
+        return f"${usage.cost_usd:.2f}"
+    return f"{usage.tokens:,} tokens" if usage.tokens else "cost unknown"
 
 
 class Progress:
-    def __init__(self, write: Callable[[str], None], *, is_live: bool) -> None:
+    def __init__(self, write: Callable[[str], None]) -> None:
         self._write = write
-        self._is_live = is_live
         self._began = self._last_line = time.monotonic()
         self._usage = e.Usage()
         self._phase = "starting"
@@ -33,11 +34,21 @@ class Progress:
         line = "" if isinstance(event, e.Executed | e.RunEnded) else headline(event)
         if isinstance(event, e.RunStarted):
             line += f", in {event.directory}"
-        is_due = not self._is_live and time.monotonic() - self._last_line > _QUIET_SECONDS
-        if line or (is_due and isinstance(event, e.Replied) and (line := self._activity())):
-            self._last_line = time.monotonic()
-            with suppress(OSError):  # a closed terminal or pipe must not end a paid run
-                self._write(f"[{self._meter()}] {one_line(printable(line))}")
+        if line:
+            self._say(line)
+
+    def show_life(self, ended: threading.Event) -> None:
+        """In a log, a long reply or a long step must not look like a hang. The pauses grow."""
+        pause = _QUIET_SECONDS
+        while not ended.wait(1):
+            if time.monotonic() - self._last_line > pause:
+                self._say(self._activity())
+                pause = min(pause * 1.5, _LONGEST_QUIET)
+
+    def _say(self, line: str) -> None:
+        self._last_line = time.monotonic()
+        with suppress(OSError):  # a closed terminal or pipe must not end a paid run
+            self._write(f"[{self._meter()}] {one_line(printable(line))}")
 
     def status(self) -> str:
         return f"[{self._meter()}] {self._activity()}"
@@ -79,14 +90,19 @@ class Progress:
 @contextmanager
 def showing_progress() -> Iterator[Listener]:
     if not sys.stderr.isatty():
-        yield Progress(lambda line: print(line, file=sys.stderr, flush=True), is_live=False)
+        plain, ended = Progress(lambda line: print(line, file=sys.stderr, flush=True)), threading.Event()
+        threading.Thread(target=plain.show_life, args=(ended,), daemon=True).start()
+        try:
+            yield plain
+        finally:
+            ended.set()
         return
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
     console = Console(stderr=True)
-    progress = Progress(lambda line: console.print(Text(line), soft_wrap=True), is_live=True)
+    progress = Progress(lambda line: console.print(Text(line), soft_wrap=True))
     live = Live(
         console=console,
         get_renderable=lambda: Text(progress.status(), "bold", no_wrap=True, overflow="ellipsis"),

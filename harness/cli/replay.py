@@ -12,7 +12,7 @@ from harness.errors import InputError
 
 if TYPE_CHECKING:
     from harness.preflight import Prepared
-    from harness.replays.replay import Source
+    from harness.replays.source import Source
     from harness.replays.variations import Row
 
 
@@ -31,6 +31,7 @@ def replay(
         str | None, typer.Option("--env", metavar="ENV", help="In place of the run's own ENV.")
     ] = None,
     claim_path: flags.ClaimPath = None,
+    steps: flags.Steps = None,
     isolation: flags.Isolation = None,
     no_network: flags.NoNetwork = None,
     max_time: flags.MaxTime = None,
@@ -63,7 +64,7 @@ def _verify(parent: "Source", prepared: "Prepared", probe: bool, as_json: bool) 
     from harness.stop import stop_on_signals
 
     with stop_on_signals() as stop, holding(parent.directory, stop):
-        require_whole(parent)
+        require_whole(parent, prepared.pack.root)
         finding = verify(parent, prepared, stop, probe=probe)
         run = rewrite_results(parent.directory)
     finish(Outcome(run), as_json=as_json)
@@ -89,6 +90,8 @@ def _vary(
 
     settings = combinations(parent.plan(), fixed, swept)
     out = out or claim_folder(prepared.options.artifacts_root, f"sweep_{prepared.pack.claim_id}")
+    if out.is_file() or out.resolve().is_relative_to(parent.directory.path):
+        raise InputError(f"--out {out}: it is a file, or lies in the sealed run. Give a folder elsewhere.")
     out.mkdir(parents=True, exist_ok=True)
     files = [out / "sweep.csv", out / "sweep.png"]
     if files[0].exists():

@@ -16,6 +16,7 @@ def run(
     agent_mode: flags.AgentMode = None,
     max_recovery_rounds: flags.RecoveryRounds = None,
     stop_after: flags.StopAfter = None,
+    steps: flags.Steps = None,
     skill: flags.Skill = None,
     isolation: flags.Isolation = None,
     no_network: flags.NoNetwork = None,

@@ -52,13 +52,18 @@ def status(
 
 def _describe(run: "Run") -> str:
     from harness.cli.progress import describe_usage
-    from harness.cli.verdict import label, next_command, shown
+    from harness.cli.verdict import label_of, next_command, shown
     from harness.durations import format_duration
     from harness.prompts import one_line
     from harness.runs.trace import printable
 
     results = run.results
-    facts = [label(run).lower(), f"in {run.phase}" if run.phase else "", format_duration(results.seconds)]
+    is_replayed = results.parent and results.status == "completed"
+    facts = [
+        f"a replay of {Path(results.parent or '').name}" if is_replayed else label_of(results).lower(),
+        f"in {run.phase}" if run.phase else "",
+        format_duration(results.seconds),
+    ]
     facts += [describe_usage(results.usage), f"{results.agent} {results.model or ''}".strip()]
     lines = [f"{shown(run.path)}: {', '.join(filter(None, facts))}"]
     if results.reason:

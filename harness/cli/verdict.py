@@ -13,7 +13,7 @@ from harness.prompts import one_line
 from harness.runs.directory import RunDirectory
 from harness.runs.run import Run
 from harness.runs.trace import printable
-from harness.runs.verdict import PASSING_SCORE
+from harness.runs.verdict import PASSING_SCORE, Results
 
 if TYPE_CHECKING:
     from harness.runner import Outcome
@@ -56,22 +56,21 @@ def shown(path: Path) -> str:
 
 
 def next_command(run: Run) -> str | None:
-    results, judgement = run.results, run.evaluation and run.evaluation.judge
+    results = run.results
     resume = f"{program()} resume {shown(run.path)}"
     if results.status == "running":
         return f"tail -f {shown(RunDirectory(run.path).trace)}"
     if results.status == "stopped":
         limit = next(word for word in ("cost", "tokens", "time", "") if word in (results.reason or ""))
         return f"{resume} --max-{limit or 'time'} MORE"
-    if results.status not in ("completed", "failed") or (judgement and judgement.unfinished):
+    if results.status not in ("completed", "failed") or results.awaits_judge:
         return resume
     if run.evaluation and run.evaluation.is_incomplete:
         return f"{program()} --evaluate --artifact-dir {shown(run.path)}"
     return None
 
 
-def label(run: Run) -> str:
-    results = run.results
+def label_of(results: Results) -> str:
     if results.status != "completed":
         return results.status.replace("_", " ").upper()
     return {True: "SUCCESS", False: "NO SUCCESS", None: "NO VERDICT"}[results.success]
@@ -107,7 +106,7 @@ def _describe(outcome: "Outcome") -> str:
     if results.status == "paused":
         places.append(("To edit", shown(RunDirectory(run.path).outputs / "plan.md")))
     lines += [f"  {name:<11}{text}" for name, text in (*places, ("Next", next_command(run))) if text]
-    return "\n".join([f"\n{label(run)}: {results.claim_id}", *lines])
+    return "\n".join([f"\n{label_of(results)}: {results.claim_id}", *lines])
 
 
 def _why(run: Run) -> str:

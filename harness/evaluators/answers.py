@@ -8,6 +8,7 @@ from harness.claims.pack import Pack
 from harness.evaluators.checks import Answers
 from harness.evaluators.pack_grader import PackGrader
 from harness.evaluators.report import Report
+from harness.files import MIB
 from harness.plans.documents import ANALYSIS_REPORT
 from harness.plans.outline import InvalidDocument
 from harness.plans.plan import REPORT
@@ -24,11 +25,14 @@ def find_answers(
     directory: RunDirectory, history: History, pack: Pack, isolation: str, stop: Stop
 ) -> Answers:
     outputs = _outputs_of(directory) if history.start.foreign else directory.outputs
-    report = as_found = Report(_read(outputs, REPORT), f"there is no {REPORT} of at most 1 MiB")
+    too_large = (
+        " of at most 1 MiB" if (info := nofollow.status(outputs / REPORT)) and info.st_size > MIB else ""
+    )
+    report = as_found = Report(_read(outputs, REPORT), f"there is no {REPORT}{too_large}")
     if history.start.runs_plan:
         executed = history.last(Executed)
         written = executed.execution.report if executed else None
-        report = Report(written, f"no step that succeeded wrote artifacts/{REPORT} (of at most 1 MiB)")
+        report = Report(written, f"no step that succeeded wrote artifacts/{REPORT}{too_large}")
     return Answers(
         report=report,
         as_found=as_found,

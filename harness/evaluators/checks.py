@@ -1,12 +1,13 @@
 """Grades each check of the answer key."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from harness.claims.checks import Check
-from harness.claims.units import convert
+from harness.claims.units import convert, is_known
 from harness.evaluators import corebench
 from harness.evaluators.report import NoAnswer, Report, quantity, shown, unwrap
 from harness.runs.verdict import CheckResult
@@ -92,11 +93,15 @@ def numbers_in(check: Check, answer: object) -> list[Decimal]:
     if isinstance(check.value, tuple):
         unit = unwrap(answer)[1]
         items = [{"value": item, "unit": unit} if unit else item for item in _list(answer, len(check.value))]
-    return [_in_unit(item, check.unit) for item in items]
+    return [_in_unit(item, check) for item in items]
 
 
-def _in_unit(answer: object, wanted: str | None) -> Decimal:
-    number, unit = quantity(answer)
+def _in_unit(answer: object, check: Check) -> Decimal:
+    (number, unit), wanted = quantity(answer), check.unit
+    # A check in reduced units has none to convert to. There a `unit` such as "ε" is only a label.
+    is_label = not wanted and unit and unit == unwrap(answer)[1] and not re.match(r"[\d%]", unit)
+    if is_label and (not is_known(unit) or re.search(rf"(?<!\w){re.escape(unit)}(?!\w)", check.question)):
+        return number
     try:
         converted = convert(number, unit, wanted or "") if unit else number
     except (ValueError, ArithmeticError) as error:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import InputError
 from harness.files import explain
-from harness.llm.keys import find_key, given_key
+from harness.llm.keys import NO_KEY, find_key, given_key
 from harness.options import NamedModel, Options, Prices, Url
 
 Wire = Literal["anthropic", "responses", "chat", "gemini"]
@@ -38,8 +38,6 @@ VENDORS = {
         ("KIMI_API_KEY", "MOONSHOT_API_KEY"), "KIMI_BASE_URL", "https://api.moonshot.ai/anthropic", "kimi-k3"
     ),
 }
-# What a local server gets, since the SDK insists on a key.
-_NO_KEY = "no-key"
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ def agent_endpoint(options: Options, model: str | None = None) -> Endpoint:
         raise InputError(
             f"--phase-model: {model} is not under [models], as {options.model} is. Add it there."
         )
-    key = _NO_KEY if options.subscription else given_key(options)
+    key = NO_KEY if options.subscription else given_key(options)
     endpoint = _endpoint(options, options.vendor, name, options.base_url, key)
     if endpoint is None:
         raise InputError(
@@ -116,7 +114,7 @@ def _named(options: Options, name: str) -> Endpoint:
         if entry.base_url and is_foreign(entry.provider, url)
         else VENDORS[entry.provider].key_variables[0]
     )
-    key = find_key(options, (variable,)) if variable else _NO_KEY
+    key = find_key(options, (variable,)) if variable else NO_KEY
     own = options.model_copy(update={"openai_api": entry.openai_api})
     endpoint = key and _endpoint(own, entry.provider, entry.model or name, url, key)
     if not endpoint:
@@ -147,7 +145,7 @@ def _endpoint(
 ) -> Endpoint | None:
     url = _url(provider, url)
     is_local = provider == "openai" and is_foreign(provider, url)
-    key = key or vendor_key(options, provider) or (_NO_KEY if is_local else None)
+    key = key or vendor_key(options, provider) or (NO_KEY if is_local else None)
     if key is None:
         return None
     if not (key.isascii() and key.isprintable()):

@@ -9,6 +9,8 @@ from harness.errors import InputError
 from harness.files import read_text
 from harness.options import Options
 
+# What a local server gets, since the SDK insists on a key.
+NO_KEY = "no-key"
 _ENDINGS = ("_API_KEY", "_AUTH_TOKEN", "_SERVICE_TOKEN", "HF_TOKEN")
 # A shorter "key" is a placeholder for a local server, and removing it would garble ordinary words.
 _SHORTEST_SECRET = 12
@@ -23,6 +25,10 @@ def find_key(options: Options, variables: tuple[str, ...]) -> str | None:
 
 def given_key(options: Options) -> str | None:
     return options.api_key.get_secret_value().strip() if options.api_key else None
+
+
+def is_on_file(options: Options, key: str) -> bool:
+    return key in (NO_KEY, *map(str.strip, read_key_file(options.key_file).values()))
 
 
 def known_secrets(options: Options) -> tuple[str, ...]:

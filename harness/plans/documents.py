@@ -26,9 +26,7 @@ class Document(Generic[R]):
             markdown = sandbox.read_artifact(self.name)
             self.parse(markdown)
         except OSError as error:
-            raise InvalidDocument(
-                f"`artifacts/{self.name}` cannot be read ({error.strerror}). Write it there."
-            ) from None
+            raise InvalidDocument(f"`artifacts/{self.name}` cannot be read ({error.strerror}).") from None
         except InvalidDocument as invalid:
             raise InvalidDocument(
                 *(f"`artifacts/{self.name}`: {problem}" for problem in invalid.problems)

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 
 from harness.errors import AgentFailure, LimitReached, TimeIsUp
 from harness.files import write_record
+from harness.plans.ledger import Ledger, Survey
 from harness.plans.plan import REPORT, SETUP, Plan, Step
 from harness.plans.reuse import Reuse
-from harness.plans.step_files import REPORT_PATH
+from harness.plans.step_files import REPORT_PATH, text_digest
 from harness.plans.steps import OUT_OF_TIME, StepRunner
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
@@ -29,7 +30,7 @@ from harness.runs.events import (
 )
 from harness.runs.journal import Journal
 from harness.sandbox import nofollow
-from harness.sandbox.cores import available_cores
+from harness.sandbox.jobs import Jobs
 from harness.sandbox.sandbox import Sandbox
 
 MAX_DIAGNOSES = 2
@@ -55,6 +56,8 @@ class Bench:
     journal: Journal
     directory: RunDirectory
     time_left: Callable[[], float]
+    # Where steps go, if not to this machine.
+    jobs: Jobs | None = None
 
 
 def execute(plan: Plan, bench: Bench, round_: int = 0, diagnose: Diagnose | None = None) -> Execution:
@@ -77,7 +80,9 @@ def execute(plan: Plan, bench: Bench, round_: int = 0, diagnose: Diagnose | None
 def not_executed(plan: Plan, bench: Bench, round_: int, reason: str) -> Execution:
     steps = tuple(StepOutcome(id=step.id, status="skipped", reason=reason) for step in plan.steps)
     earlier = bench.journal.last(Executed)
-    return _record(bench, Execution(round=round_, steps=steps, report=earlier and earlier.execution.report))
+    # The report and the files stay as the last round left them.
+    before = earlier.execution if earlier else Execution(round=round_, steps=steps)
+    return _record(bench, before.model_copy(update={"round": round_, "setup": None, "steps": steps}))
 
 
 def _record(bench: Bench, execution: Execution) -> Execution:
@@ -90,8 +95,8 @@ class _Engine:
         self._plan, self._bench, self._round = plan, bench, round_
         self._sandbox, self._journal = bench.sandbox, bench.journal
         self._reuse = Reuse(plan, bench.sandbox, bench.journal)
-        self._cores = available_cores()
-        self._runner = StepRunner(bench.sandbox, self._reuse.files, self._cores, bench.time_left)
+        self._ledger = Ledger(bench.sandbox, bench.journal, bench.directory)
+        self._runner = StepRunner(bench.sandbox, self._reuse.files, bench.time_left, bench.jobs)
         # An operator's edit starts the round's count of failures afresh.
         self._accepted = bench.journal.last(PlanAccepted, round=round_)
         # Until a pass has looked at the files, the journal's word is taken.
@@ -99,15 +104,22 @@ class _Engine:
             finished.outcome.id: finished for finished in self._journal.all(StepFinished, self._accepted)
         }
         self._standing = {name: finished for name, finished in latest.items() if finished.outcome.ok}
+        self._has_jobs = False
         # What this process ran. A step that the run's time limit cut is here, and not in the journal.
         self._ran: dict[str, StepOutcome] = {}
 
     def make_pass(self) -> None:
+        self._ledger.take_stock(
+            {path for step in self._plan.steps for path in self._reuse.files.declared(step.inputs)}
+        )
         if not self._set_up():
             return
         steps = {step.id: self._amended(step) for step in self._plan.steps}
         self._standing = self._reuse.standing(steps)
-        self._restore_report()
+        # A job that ran on without us may have written it, and no model has had a turn since.
+        self._has_jobs = self._sandbox.folders.has_jobs()
+        if not self._has_jobs:
+            self._restore_report()
         self._run_graph([s for s in steps.values() if s.id not in self._standing and not self._failure(s.id)])
 
     def next_failure(self) -> Failure | None:
@@ -122,7 +134,18 @@ class _Engine:
         setup = (self._failure(SETUP) or self._ran.get(SETUP)) if self._plan.setup else None
         steps = tuple(self._outcome(step, setup) for step in self._plan.steps)
         report = self._restore_report()
-        return _record(self._bench, Execution(round=self._round, setup=setup, steps=steps, report=report))
+        written, originals = self._ledger.balance()
+        return _record(
+            self._bench,
+            Execution(
+                round=self._round,
+                setup=setup,
+                steps=steps,
+                report=report,
+                written=written,
+                originals=originals,
+            ),
+        )
 
     def _outcome(self, step: Step, setup: StepOutcome | None) -> StepOutcome:
         if finished := self._standing.get(step.id):
@@ -167,8 +190,11 @@ class _Engine:
         for setup in map(self._amended, self._setup_step()):
             if self._failure(SETUP):
                 return False
-            outcome, exported = self._runner.run_setup(setup, self._announce(setup))
-            if not self._finish(outcome).outcome.ok:
+            ends = (end.outcome for end in self._journal.all(StepFinished))
+            again = any((end.id, end.ok, end.command) == (SETUP, True, setup.command) for end in ends)
+            files = self._ledger.survey()
+            outcome, exported = self._runner.run_setup(setup, self._announce(setup), again=again)
+            if not self._finish(outcome, files).outcome.ok:
                 return False
             self._sandbox.variables |= exported
         return True
@@ -176,12 +202,12 @@ class _Engine:
     def _run_graph(self, pending: list[Step]) -> None:
         running: dict[Future[None], int] = {}
         # After an error the pool still waits for the other steps, so that their work is recorded.
-        with ThreadPoolExecutor(self._cores) as pool:
+        with ThreadPoolExecutor(self._runner.capacity) as pool:
             while True:
                 for step in list(pending):
-                    cores = self._runner.cores_for(step)
+                    cores = self._runner.share_of(step)
                     is_ready = all(name in self._standing for name in step.depends_on)
-                    if is_ready and cores <= self._cores - sum(running.values()):
+                    if is_ready and cores <= self._runner.capacity - sum(running.values()):
                         pending.remove(step)
                         running[pool.submit(self._run_step, step)] = cores
                 if not running:
@@ -192,28 +218,29 @@ class _Engine:
                     future.result()
 
     def _run_step(self, step: Step) -> None:
-        cut_at, files = self._cut_at(step), self._reuse.files.survey()
+        files = self._ledger.survey()
         log = self._announce(step)
         watched, report_before = self._reuse.watched(step, self._standing), self._report_signature()
-        outcome = self._runner.run(step, log)
+        fingerprint = self._reuse.fingerprint(step, self._standing)
+        key = text_digest(
+            self._sandbox.workdir, self._round, step.id, fingerprint, len(self._finishes(step.id))
+        )
+        outcome = self._runner.run(step, log, key=key)
         saw = self._reuse.rests_on(step)
         digests = {path: self._reuse.files.digest(path) for path in watched.keys() - saw.keys()} | saw
-        wrote_report = self._report_signature() != report_before and self._may_write_report(step)
+        wrote_report = (
+            self._has_jobs or self._report_signature() != report_before
+        ) and self._may_write_report(step)
         finished = self._finish(
             outcome,
-            fingerprint=self._reuse.fingerprint(step, self._standing),
+            files,
+            fingerprint=fingerprint,
             saw=saw if outcome.ok else {},
             changed={path: digest for path, digest in digests.items() if digest != watched.get(path)},
-            wrote=self._reuse.files.written(step, files, cut_at),
             report=self._read_report() if wrote_report else None,
         )
         if outcome.ok:
             self._standing[step.id] = finished
-
-    def _cut_at(self, step: Step) -> float | None:
-        ends = [end for end in self._journal.all(StepFinished) if end.outcome.id == step.id]
-        starts = self._journal.all(StepStarted, ends[-1] if ends else None, step=step.id)
-        return starts[0].time if starts else None
 
     def _announce(self, step: Step) -> str:
         """Journals the step's start, and returns the name of its log."""
@@ -223,12 +250,13 @@ class _Engine:
         starts = len(self._journal.all(StepStarted, round=self._round, step=step.id))
         return f"round{self._round}_{step.id}_attempt{starts}"
 
-    def _finish(self, outcome: StepOutcome, **record: object) -> StepFinished:
+    def _finish(self, outcome: StepOutcome, files: Survey, **record: object) -> StepFinished:
         outcome = outcome.model_copy(update={"attempts": len(self._finishes(outcome.id)) + 1})
         self._ran[outcome.id] = outcome
         self._sandbox.save()
         if outcome.reason == OUT_OF_TIME:
             raise TimeIsUp(f"The time limit ended step {outcome.id}.")
+        record["wrote"], record["originals"] = self._ledger.changes_since(files)
         finished = StepFinished.model_validate({"round": self._round, "outcome": outcome, **record})
         return self._journal.append(finished)
 

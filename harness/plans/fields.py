@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from harness.durations import parse_duration
 from harness.plans.outline import Block, Code, Heading, Line, code_spans, label_of, plain
@@ -13,10 +14,12 @@ SHELLS = ("bash", "sh", "shell", "zsh", "console", "")
 _FIELDS = {
     "depends": ("depends on", "depends", "dependencies", "dependency", "after"),
     "inputs": ("inputs", "input", "input files"),
-    "outputs": ("outputs", "output", "output files", "expected outputs", "produces"),
+    "outputs": ("outputs", "output", "output files", "produces"),
     "check": ("check", "checks", "success check", "convergence check"),
     "timeout": ("timeout", "time out", "time limit"),
     "cores": ("cores", "cpus"),
+    "gpus": ("gpus", "gpu"),
+    "memory": ("memory", "mem"),
     "command": ("command", "commands", "run"),
 }
 _FIELD_OF = {label: name for name, labels in _FIELDS.items() for label in labels}
@@ -45,10 +48,30 @@ def is_none(text: str) -> bool:
 
 
 def shell_text(code: Code) -> str:
-    lines = code.text.splitlines()
-    if lines and lines[0].startswith("$ "):
-        return "\n".join(line[2:] for line in lines if line.startswith("$ "))
-    return code.text
+    """Of a transcript, the lines after a prompt sign, with those that continue them."""
+    if not code.text.startswith("$ "):
+        return code.text
+    return "\n".join(re.findall(r"^\$ ((?:.*\\\n)*.*)", code.text, re.MULTILINE))
+
+
+def _count(text: str) -> int | None:
+    if not (match := re.fullmatch(r"(\d{1,6})(?: *(?:cores?|cpus?|gpus?))?", text.lower())):
+        raise ValueError("give a whole number, such as 2")
+    return int(match[1]) or None
+
+
+def _memory(text: str) -> str:
+    if not (match := re.fullmatch(r"(\d{1,7}(?:\.\d{1,3})?) *([MGT])(?:I?B)?", text.upper())):
+        raise ValueError("give an amount with its unit, such as 8 GB")
+    return f"{max(1, round(float(match[1]) * 1024 ** 'MGT'.index(match[2])))}M"
+
+
+_LIMITS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "timeout_seconds": ("Timeout", parse_duration),
+    "cores": ("Cores", _count),
+    "gpus": ("GPUs", _count),
+    "memory": ("Memory", _memory),
+}
 
 
 def read_step(name: str, blocks: list[Block], problems: list[str]) -> tuple[Step, str | None]:
@@ -58,33 +81,33 @@ def read_step(name: str, blocks: list[Block], problems: list[str]) -> tuple[Step
     def complain(problem: str) -> None:
         problems.append(f"Step `{name}` {problem}")
 
-    named = [fence for fence in fences if fence.language] or fences
+    # Beside a command that is marked as one, a bare block is an example of its output.
+    named = [fence for fence in fences if fence.language] or ([] if values["command"] else fences)
     command = "\n".join(map(shell_text, named)) or "\n".join(map(_command, values["command"]))
+    if any(_is_ambiguous(value) for value in (*values["check"], *(() if named else values["command"]))):
+        complain("has several pieces of code on one line. Write one command there, joined with &&.")
     if not command.strip():
         complain("has no command: put it in a ```bash block under the step's heading.")
     checks = [value for value in values["check"] if not is_none(value)]
     if any(_is_prose(check) for check in checks):
         complain("has a `Check` in words. It must be a shell command that exits 0 when all is well.")
-    timeout = cores = None
-    if stated := _first(values["timeout"]):
+    limits: dict[str, Any] = {}
+    for field, (label, read) in _LIMITS.items():
         try:
-            timeout = parse_duration(stated)
+            limits[field] = read(stated) if (stated := _first(values[label.lower()])) else None
         except ValueError as error:
-            complain(f"has a bad `Timeout`: {error}.")
-    if stated := _first(values["cores"]):
-        if match := re.fullmatch(r"([1-9]\d{0,5})(?: *(?:cores?|cpus?))?", stated.lower()):
-            cores = int(match[1])
-        else:
-            complain("has a bad `Cores`: give a whole number, such as 2.")
+            complain(f"has a bad `{label}`: {error}.")
+    inputs, outputs = _paths(values["inputs"]), _paths(values["outputs"])
+    for prose in (path for path in outputs if " " in path and not re.search(r"/|\.\w+$", path)):
+        complain(f"has `{prose[:60]}` among its `Outputs`. List only paths there.")
     commands = [_command(check) for check in checks]
     step = Step(
         id=name,
         command=command.strip(),
-        inputs=_paths(values["inputs"]),
-        outputs=_paths(values["outputs"]),
+        inputs=inputs,
+        outputs=outputs,
         check=(commands[0] if len(commands) == 1 else " && ".join(f"( {c} )" for c in commands)) or None,
-        timeout_seconds=timeout,
-        cores=cores,
+        **limits,
     )
     return step, ", ".join(values["depends"]) if "depends" in values else None
 
@@ -117,8 +140,20 @@ def _gather(blocks: list[Block]) -> tuple[defaultdict[str, list[str]], list[Code
 def _command(value: str) -> str:
     """The inline code that a value starts with, or else all of it. A block's text ends with a line end."""
     if value.startswith("`") and not value.endswith("\n"):
-        return " && ".join(code_spans(value)[:1] or [value.strip("`")])
+        return " && ".join(code_spans(_without_remarks(value)) or [value.strip("`")])
     return value.strip()
+
+
+def _without_remarks(value: str) -> str:
+    return re.sub(r"(?<=`)\s+\(.*\)\W*$", "", value)
+
+
+def _is_ambiguous(value: str) -> bool:
+    """Pieces of code may be joined by `and` or `then`. With other words between them we cannot tell."""
+    if not value.startswith("`") or value.endswith("\n") or len(code_spans(_without_remarks(value))) < 2:
+        return False
+    between = re.split(r"`+[^`]+`+", _without_remarks(value))[1:-1]
+    return not all(re.fullmatch(r"[\s,;]*(?:and|then|and then|&&)?\s*", words) for words in between)
 
 
 def _is_prose(value: str) -> bool:
@@ -136,10 +171,13 @@ def _paths(values: list[str]) -> tuple[str, ...]:
 
 def _paths_in(value: str) -> Iterator[str]:
     bare = re.sub(r"(?:^|\s)\([^()]*\)", "", value)
-    # A comma inside braces belongs to a pattern.
-    for part in re.split(r"[,;](?![^{}]*\})", bare):
-        if spans := code_spans(part):
-            yield from spans
+    if spans := code_spans(bare):
+        yield from spans
+        return
+    # A comma inside braces belongs to a pattern, and what follows a dash or a colon is a description.
+    for position, piece in enumerate(re.split(r"[,;](?![^{}]*\})", bare)):
+        part = re.split(r":\s|\s[—–-]\s", piece, maxsplit=1)[0]
+        if position and re.search(r":\s|\s[—–-]\s", bare) and not re.search(r"/|\.\w", part):
             continue
         words = plain(part.replace("*", "\0")).replace("\0", "*").strip("\"'").split()
         if len(words) > 1 and all("/" in word or word == "and" for word in words):

@@ -14,10 +14,12 @@ _SECTIONS = {
     "objective": ("objective", "objectives", "goal", "aim"),
     "method": ("method", "methods", "methodology", "method and sources", "settings"),
     "parameters": ("parameters", "params"),
-    "setup": ("setup", "set up", "environment setup", "setup commands", "installation"),
+    "setup": ("setup", "set up", "environment setup", "setup commands", "installation", "environment"),
     "steps": ("steps", "execution steps", "plan steps", "procedure", "execution", "execution plan"),
 }
 _SECTION_OF = {name: section for section, names in _SECTIONS.items() for name in names}
+_VAGUE = ("execution", "procedure", "settings", "aim", "environment")
+_AFTERWORDS = ("notes", "note", "risks", "expected results", "success criteria", "troubleshooting")
 _NUMBERED = re.compile(r"(?:step[ _-]*(?P<step>\d+[a-z]?)\b[\s:.)–—-]*|(?P<bare>\d+)[.):]\s+)", re.IGNORECASE)
 
 
@@ -64,11 +66,11 @@ def parse_plan(markdown: str) -> Plan:
 def _divide(blocks: list[Block]) -> tuple[dict[str, list[Block]], list[_Draft]]:
     sections: dict[str, list[Block]] = {section: [] for section in _SECTIONS}
     drafts: list[_Draft] = []
-    has_steps_heading = any(_SECTION_OF.get(label_of(block)[0]) == "steps" for block in blocks)
+    has_steps_heading = any(_section_named(block) == "steps" for block in blocks)
     section, section_level = "", 0
     for block in blocks:
-        label, value = label_of(block)
-        named = _SECTION_OF.get(label)
+        value = label_of(block)[1]
+        named = _section_named(block)
         step = drafts[-1] if drafts and section == "steps" else None
         if not isinstance(block, Heading):
             # Before the steps, a line such as `**Goal:** …` may stand for a heading.
@@ -79,7 +81,7 @@ def _divide(blocks: list[Block]) -> tuple[dict[str, list[Block]], list[_Draft]]:
                 (step.blocks if step else sections[section]).append(block)
         elif step and _belongs_to(step, block):
             step.blocks.append(block)
-        elif section == "steps" and _starts_step(block, named, section_level, drafts):
+        elif section == "steps" and _starts_step(block, section_level, drafts):
             drafts.append(_Draft(block))
         elif not has_steps_heading and (match := _NUMBERED.match(block.text)) and match["step"]:
             section, section_level = "steps", block.level - 1
@@ -87,11 +89,26 @@ def _divide(blocks: list[Block]) -> tuple[dict[str, list[Block]], list[_Draft]]:
         elif named:
             section, section_level = named, block.level
             sections[section] += [Line(value)] if value else []
-        elif block.level <= section_level:
+        elif block.level <= section_level or section == "steps":
             section = ""
         elif section:
             sections[section].append(block)
     return sections, drafts
+
+
+def _section_named(block: Block) -> str | None:
+    """A heading may add to the name: `Key parameters`, `Setup (run once)`."""
+    label = label_of(block)[0]
+    if (
+        label in _SECTION_OF
+        or not isinstance(block, Heading)
+        or block.level > 2
+        or _NUMBERED.match(block.text)
+    ):
+        return _SECTION_OF.get(label)
+    return next(
+        (_SECTION_OF[word] for word in label.split() if word in _SECTION_OF and word not in _VAGUE), None
+    )
 
 
 def _belongs_to(step: _Draft, heading: Heading) -> bool:
@@ -101,13 +118,14 @@ def _belongs_to(step: _Draft, heading: Heading) -> bool:
     return heading.level > step.heading.level and not says_step
 
 
-def _starts_step(heading: Heading, named: str | None, steps_level: int, drafts: list[_Draft]) -> bool:
+def _starts_step(heading: Heading, steps_level: int, drafts: list[_Draft]) -> bool:
+    if label_of(heading)[0] in _AFTERWORDS:
+        return False
     if heading.level > steps_level:
         return True
     # Some plans put their steps on the level of `Steps` itself.
     on_this_level = not drafts or drafts[0].heading.level == heading.level
-    is_afterword = label_of(heading)[0] in ("notes", "risks", "expected results", "success criteria")
-    return on_this_level and not named and not is_afterword
+    return on_this_level and label_of(heading)[0] not in _SECTION_OF
 
 
 def _slug(text: str) -> str:

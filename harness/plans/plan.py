@@ -18,6 +18,9 @@ class Step(Frozen):
     check: str | None = None
     timeout_seconds: float | None = None
     cores: int | None = None
+    # These two matter only to a step that is a Slurm job. Memory is in Slurm's form, such as 8192M.
+    gpus: int | None = None
+    memory: str | None = None
 
 
 class Plan(Record):

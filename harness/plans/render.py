@@ -26,6 +26,8 @@ def _step(step: Step) -> list[str]:
         "Outputs": ", ".join(map(_inline, step.outputs)),
         "Timeout": step.timeout_seconds and f"{step.timeout_seconds:f} s",
         "Cores": step.cores,
+        "GPUs": step.gpus,
+        "Memory": step.memory,
     }
     lines = [f"### {step.id}", *(f"- {label}: {value}" for label, value in fields.items() if value)]
     return [*lines, _block(step.command), *(["- Check:", _block(step.check)] if step.check else [])]

@@ -44,18 +44,22 @@ def parse_analysis_report(markdown: str) -> AnalysisResult:
 def _choice(blocks: list[Block], labels: tuple[str, ...], choices: tuple[str, ...]) -> str:
     """The one word after a label. `not supported` and `supported or refuted` are no answer."""
     word = "|".join(choices)
-    pattern = re.compile(rf"[\W_]*({word})(?![^\W_]|\?|[\W_]*(?:or\s[\W_]*)?(?:{word})\b)", re.IGNORECASE)
+    stated = re.compile(
+        rf"[\W_]*({word})(?![^\W_]|\?|[\s*`_]*(?:[,|/]|or\b)[\s*`_]*(?:or\s[\s*`_]*)?(?:{word})\b)", re.I
+    )
+    # Under a heading the word must stand apart, or it may only begin a sentence: "Supported by one test…"
+    apart = re.compile(rf"{stated.pattern}(?! +[^\W_])", re.I)
     found = set()
     for block, following in zip(blocks, [*blocks[1:], Line("")], strict=False):
         label, value = label_of(block)
-        if label in labels and (match := pattern.match(value or following.text)):
+        if label in labels and (match := stated.match(value) if value else apart.match(following.text)):
             found.add(match[1].lower())
     name = labels[0].capitalize()
     if len(found) > 1:
         raise InvalidDocument(f"`{name}` is given as both {' and '.join(sorted(found))}. Keep one.")
     if not found:
         lines = " or ".join(f"`{name}: {choice}`" for choice in choices)
-        raise InvalidDocument(f"The {name} is missing: add a line that reads {lines}.")
+        raise InvalidDocument(f"The {name} is missing, or is not one word: write a line that reads {lines}.")
     return found.pop()
 
 

@@ -13,25 +13,22 @@ from string import Template
 from harness.files import MIB
 from harness.plans.plan import REPORT, Step
 from harness.sandbox import nofollow
+from harness.sandbox.output import LOGS
 from harness.sandbox.patterns import is_pattern, matching_files
-from harness.sandbox.sandbox import LOGS, Sandbox
+from harness.sandbox.sandbox import Sandbox
 from harness.sandbox.strays import STRAYS
 
 REPORT_PATH = f"artifacts/{REPORT}"
 # A larger file is known by its size and time.
 HASH_LIMIT = 256 * MIB
-# Past this many new files, a new folder is named in place of its content.
-_MAX_LISTED = 1000
 _SCRIPT_LIMIT = MIB // 2
 _SCRIPT = re.compile(
     r"in\..*|makefile|.*\.(py|sh|bash|r|jl|m|pl|js|in|inp|lmp|lammps|mod|c|h|cpp|f|f90|ya?ml|toml)",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w./+-]+")
+_WILDCARD = re.compile(r"(?<![\w/])(?:artifacts|agent_view)/[\w./+-]*\*[\w./+*-]*")
 _OURS = (Path("artifacts", LOGS), Path("artifacts", STRAYS), Path(REPORT_PATH))
-
-
-Survey = dict[str, os.stat_result]
 
 
 class StepFiles:
@@ -56,44 +53,14 @@ class StepFiles:
         pending = [(self._expand(" ".join([step.command, step.check or "", *step.inputs])), ".")]
         while pending:
             text, folder = pending.pop()
+            found |= {path for path in map(self._relative, _WILDCARD.findall(text)) if self._members(path)}
             for path in set(self._files_named(text, folder)) - found:
                 found.add(path)
-                if _SCRIPT.fullmatch(os.path.basename(path)):
+                if is_script(path):
                     with suppress(OSError):
                         script = self._boundary.read_bytes(path, _SCRIPT_LIMIT).decode(errors="replace")
                         pending.append((script, os.path.dirname(path) or "."))
         return found
-
-    def survey(self) -> Survey:
-        """Every file and folder that a step could write."""
-        sandbox = self._sandbox
-        ours = (Path(LOGS), Path(STRAYS))
-        found = {
-            f"artifacts/{path}": info for path, info in nofollow.walk(sandbox.outputs, ours.__contains__)
-        }
-        return found | {str(path): info for path, info in sandbox.strays()}
-
-    def written(self, step: Step, before: Survey, cut_at: float | None) -> tuple[str, ...]:
-        """What a step made or overwrote, but no script or input that it changed in place.
-
-        `cut_at` is when an earlier try began that was killed, and so left no such record.
-        """
-        inputs, after = self.declared(step.inputs), self.survey()
-        made = {path for path in after.keys() - before.keys() if "__pycache__" not in path}
-        overwritten = {
-            path
-            for path, info in after.items()
-            if path in before
-            and not stat.S_ISDIR(info.st_mode)
-            and (info.st_ctime_ns != before[path].st_ctime_ns or (cut_at and info.st_mtime >= cut_at))
-            and path not in inputs
-            and not _SCRIPT.fullmatch(os.path.basename(path))
-        }
-        if len(made) > _MAX_LISTED:
-            made = {path for path in made if os.path.dirname(path) not in made}
-        else:
-            made = {path for path in made if not stat.S_ISDIR(after[path].st_mode)}
-        return tuple(sorted(made | overwritten))
 
     def digest(self, path: str) -> str | None:
         """Of a file, a folder or a pattern's matches. None if there is nothing there."""
@@ -151,6 +118,10 @@ class StepFiles:
         path = os.path.normpath(path).removeprefix(f"{self._sandbox.workdir}/")
         real_outputs = f"{self._sandbox.outputs}/"
         return f"artifacts/{path.removeprefix(real_outputs)}" if path.startswith(real_outputs) else path
+
+
+def is_script(path: str) -> bool:
+    return bool(_SCRIPT.fullmatch(os.path.basename(path)))
 
 
 def place_in_outputs(path: str) -> str:

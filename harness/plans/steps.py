@@ -11,7 +11,9 @@ from harness.plans.plan import Step
 from harness.plans.step_files import StepFiles
 from harness.runs.events import StepOutcome
 from harness.sandbox import nofollow
+from harness.sandbox.cores import available_cores
 from harness.sandbox.disk import require_room
+from harness.sandbox.jobs import Jobs, Wish
 from harness.sandbox.sandbox import Sandbox
 from harness.sandbox.site import changed_variables
 
@@ -19,28 +21,36 @@ OUT_OF_TIME = "the run's time ran out"
 _STRICT = "set -eo pipefail; "
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _CHECK_SECONDS = 600
+_MAX_JOBS = 64
 
 
 class StepRunner:
     def __init__(
-        self, sandbox: Sandbox, files: StepFiles, cores: int, time_left: Callable[[], float]
+        self, sandbox: Sandbox, files: StepFiles, time_left: Callable[[], float], jobs: Jobs | None
     ) -> None:
         self._sandbox = sandbox
         self._files = files
-        self._cores = cores
         self._time_left = time_left
+        self._jobs = jobs
+        # How much may run at once: cores here, or jobs on a cluster.
+        self.capacity = _MAX_JOBS if jobs else available_cores()
 
-    def cores_for(self, step: Step) -> int:
-        return min(step.cores or 1, self._cores)
+    def share_of(self, step: Step) -> int:
+        return 1 if self._jobs else min(step.cores or 1, self.capacity)
 
-    def run(self, step: Step, log: str, prologue: str = "") -> StepOutcome:
-        threads = dict.fromkeys(_THREAD_VARIABLES if step.cores else (), str(self.cores_for(step)))
-        variables = threads | self._sandbox.variables
-        left = self._time_left()
-        timeout = min(step.timeout_seconds or left, left)
-        result = self._sandbox.run(
-            _STRICT + prologue + step.command, timeout=timeout, variables=variables, log=log
+    def run(self, step: Step, log: str, prologue: str = "", key: str | None = None) -> StepOutcome:
+        """`key` names this very try of the step. Without one it runs here, as the Setup block must."""
+        cores = (step.cores or 1) if self._jobs else self.share_of(step)
+        variables = (
+            dict.fromkeys(_THREAD_VARIABLES if step.cores else (), str(cores)) | self._sandbox.variables
         )
+        command, left = _STRICT + prologue + step.command, self._time_left()
+        timeout = min(step.timeout_seconds or left, left)
+        if self._jobs and key:
+            wish = Wish(cores, step.gpus or 0, step.memory, step.timeout_seconds)
+            result = self._jobs.run(key, command, variables, wish, log)
+        else:
+            result = self._sandbox.run(command, timeout=timeout, variables=variables, log=log)
         outcome = StepOutcome(
             id=step.id,
             status="succeeded",
@@ -51,7 +61,11 @@ class StepRunner:
             output=result.output,
         )
         if result.exit_code is None:
-            reason = OUT_OF_TIME if timeout == left else f"its Timeout is {format_duration(timeout)}"
+            reason = (
+                OUT_OF_TIME
+                if timeout == left or self._time_left() <= 0
+                else f"its Timeout is {format_duration(timeout)}"
+            )
             return outcome.model_copy(update={"status": "timed_out", "reason": reason})
         if result.exit_code:
             return self._failed(outcome, f"it exited with status {result.exit_code}")
@@ -59,11 +73,15 @@ class StepRunner:
             return self._failed(outcome, f"it did not write {', '.join(missing)}")
         return self._checked(step.check, outcome) if step.check else outcome
 
-    def run_setup(self, setup: Step, log: str) -> tuple[StepOutcome, dict[str, str]]:
-        """Also returns the variables that the block exported."""
+    def run_setup(self, setup: Step, log: str, *, again: bool) -> tuple[StepOutcome, dict[str, str]]:
+        """Also returns the variables that the block exported.
+
+        A block that has succeeded once goes on past errors: its `git clone` or `mkdir` meets its own work.
+        """
         before, after = (self._sandbox.scratch / f".env-{secrets.token_hex(4)}" for _ in range(2))
-        on_exit = shlex.quote(f"/usr/bin/env -0 >{shlex.quote(str(after))}")
-        outcome = self.run(setup, log, f"/usr/bin/env -0 >{shlex.quote(str(before))}; trap {on_exit} EXIT; ")
+        on_exit = shlex.quote(f"/usr/bin/env -0 >{shlex.quote(str(after))}" + ("; exit 0" if again else ""))
+        prologue = f"/usr/bin/env -0 >{shlex.quote(str(before))}; trap {on_exit} EXIT; "
+        outcome = self.run(setup, log, prologue + ("set +e; " if again else ""))
         dumps = []
         for path in (before, after):
             dumps.append(b"")

@@ -1,6 +1,7 @@
 """Whether a replay gave its parent's answers, and if not, whose doing that is."""
 
 import math
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +10,8 @@ from decimal import Decimal
 from harness.claims.checks import Check
 from harness.evaluators.checks import Answers, grade_checks, numbers_in
 from harness.evaluators.report import NoAnswer, Report, leaves
-from harness.runs.events import Execution
+from harness.replays.source import Source
+from harness.runs.events import Execution, SandboxOpened
 from harness.runs.run import Run
 
 _NETWORK = re.compile(
@@ -18,12 +20,15 @@ _NETWORK = re.compile(
     r"|(?:http error|status code:?) (?:429|5\d\d)",
     re.IGNORECASE,
 )
+_OLD_SANDBOX = re.compile(r"/automat_[^/\s]+_[0-9a-f]{8}/")
 
 
-def why_inconclusive(replay: Run, execution: Execution | None, parent: Execution | None) -> str | None:
+def why_inconclusive(replay: Source, run: Run, parent: Execution | None) -> str | None:
     """A reason that is not the plan's fault, if the replay has one."""
-    if replay.results.status != "completed" or execution is None:
-        return replay.results.reason or f"it ended as {replay.results.status}"
+    execution, opened = replay.execution, replay.history.last(SandboxOpened)
+    sandbox = os.path.basename(opened.path) if opened else ""
+    if run.results.status != "completed" or execution is None:
+        return run.results.reason or f"it ended as {run.results.status}"
     failed_before = {outcome.id for outcome in parent.failures} if parent else set()
     for outcome in execution.failures:
         if outcome.id in failed_before or outcome.status == "skipped":
@@ -34,7 +39,13 @@ def why_inconclusive(replay: Run, execution: Execution | None, parent: Execution
             return f"step {outcome.id} timed out, perhaps on a slower machine"
         if _NETWORK.search(outcome.output[-3000:]):
             return f"step {outcome.id} could not reach the network"
-        if any("could not be installed" in warning for warning in replay.results.warnings):
+        if outcome.exit_code == 127 and "not found" in outcome.output:
+            return f"step {outcome.id} needs a program that is not here"
+        if _OLD_SANDBOX.search(outcome.output.replace(sandbox, "")):
+            return f"step {outcome.id} names the first run's sandbox by its absolute path"
+        if parent and None in parent.originals.values():
+            return f"step {outcome.id} failed, and a file that the steps had changed was too large to keep"
+        if any("could not be installed" in warning for warning in run.results.warnings):
             return f"step {outcome.id} failed without the packages that the run had"
     return None
 

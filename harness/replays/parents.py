@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.options import resolve_options
 from harness.preflight import Prepared, prepare_replay
-from harness.replays.replay import Source
+from harness.replays.source import Source
 from harness.resuming import pack_of
 from harness.runs.directory import RunDirectory
 from harness.runs.foreign import require_ours
@@ -50,11 +50,15 @@ def open_parent(
     return parent, prepare_replay(pack_of(history, claim_path), options.updated(settled), agent, listener)
 
 
-def require_whole(parent: Source) -> None:
+def require_whole(parent: Source, pack: Path) -> None:
     """A replay of files that someone has changed since would say nothing of the agent's work."""
     sealed = read_manifest(parent.directory)
-    if sealed and (found := differences(parent.directory, sealed, take_manifest(parent.directory, None))):
-        raise InputError(
-            f"{parent.directory.path}: {found[0].path} is {found[0].change} since the run was sealed. "
-            "`automat verify` shows all, and its --reseal accepts it."
-        )
+    for found in (
+        differences(parent.directory, sealed, take_manifest(parent.directory, pack)) if sealed else ()
+    ):
+        # The answer key may be mended. What the agent was given may not.
+        if found.where == "run" or found.path.lower().startswith("agent_view/"):
+            raise InputError(
+                f"{parent.directory.path}: {found.path} is {found.change} since the run was sealed. "
+                "`automat verify` shows all, and its --reseal accepts it."
+            )

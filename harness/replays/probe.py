@@ -20,20 +20,20 @@ from harness.errors import InfrastructureError
 from harness.evaluators.checks import Answers, numbers_in
 from harness.evaluators.report import NoAnswer, quantity
 from harness.files import MIB
-from harness.plans.plan import Plan, Step
+from harness.plans.plan import SETUP, Plan, Step
 from harness.plans.step_files import place_in_outputs, place_in_sandbox
 from harness.preflight import Prepared
 from harness.replays.agreement import why_inconclusive
+from harness.replays.layout import before_all_steps, before_steps, lay_out
 from harness.replays.nudges import matches, nudge
-from harness.replays.replay import Recipe, Source, execute, lay_out, leaving_out
+from harness.replays.source import Source, execute
 from harness.runs.events import StepFinished
 from harness.sandbox import nofollow
 from harness.stop import Stop
 
-# An answer must follow both. A grid centred on the number follows the first, and noise rarely follows two.
-NUDGES = (Decimal("0.002"), Decimal("0.03"))
-# By how much of a nudge the answer may miss it, and still count as following.
-_SLACK = Decimal("0.35")
+# Each nudge, and by how much the answer may miss it. An answer must follow both: a grid centred on the
+# number follows the first, and falls short of the second by its own half-width.
+NUDGES = {Decimal("0.002"): Decimal("0.0007"), Decimal("0.03"): Decimal("0.0012")}
 LARGEST_FILE = 8 * MIB
 _MAX_WARNINGS = 10
 _LISTS_FOLDERS = re.compile(r"glob|listdir|scandir|walk|iterdir|list\.files|\bfind\s|grep\s+-\w*r|/\*|\*\.")
@@ -71,11 +71,9 @@ class Probe:
 
     def _follows(self, check: Check, numbers: list[Decimal], targets: list[Decimal]) -> bool:
         following = {index for index, number in enumerate(numbers) if number}
-        for share in NUDGES:
+        for share, slack in NUDGES.items():
             moved = self._answer_after(check, targets, share)
-            following = {
-                i for i in following if moved and abs(moved[i] / numbers[i] - 1 - share) <= _SLACK * share
-            }
+            following = {i for i in following if moved and abs(moved[i] / numbers[i] - 1 - share) <= slack}
             if not following:
                 return False
         return True
@@ -93,13 +91,14 @@ class Probe:
         files = {
             place_in_outputs(path): text.encode(errors="surrogateescape") for path, text in overlay.items()
         }
-        recipe = Recipe(plan.model_copy(update={"steps": steps}), self._replay.written_by(reached), files)
+        plan, layout = plan.model_copy(update={"steps": steps}), before_steps(self._replay, {*reached, SETUP})
+        layout = replace(layout, overlay={**layout.overlay, **files})
         # Beside the replay, and not in /tmp, since it holds a copy of the replay's outputs.
         with tempfile.TemporaryDirectory(prefix=".probe-", dir=self._replay.directory.path.parent) as folder:
-            directory = lay_out(self._replay, recipe, Path(folder))
+            directory = lay_out(self._replay, plan, layout, Path(folder))
             self._keep_modes(directory.outputs, overlay)
-            probed, run = execute(self._replay, recipe.plan, directory, self._prepared, self._stop)
-            broken = why_inconclusive(run, probed.execution, self._replay.execution)
+            probed, run = execute(self._replay, plan, directory, self._prepared, self._stop)
+            broken = why_inconclusive(probed, run, self._replay.execution)
             if broken and (run.results.status != "completed" or "network" in broken):
                 raise InfrastructureError(broken)
             return _numbers(check, probed.answers(self._prepared, self._stop))
@@ -164,9 +163,14 @@ class Probe:
             for entry in view_entries(pack)
             if entry.size and not (is_given_data and entry.relative.parts[0].lower() == "assets")
         }
-        for relative, info in nofollow.walk(outputs, leaving_out(self._replay.written_by())):
+        layout = before_all_steps(self._replay)
+        for relative, info in nofollow.walk(outputs, layout.leaves_out):
             if stat.S_ISREG(info.st_mode):
                 sources[place_in_sandbox(relative)] = outputs / relative
+        for place, data in layout.overlay.items():
+            if b"\0" not in data:
+                sources.pop(place_in_sandbox(Path(place)), None)
+                yield place_in_sandbox(Path(place)), data.decode(errors="surrogateescape")
         for path, source in sources.items():
             with suppress(OSError), nofollow.open_to_read(source) as file:
                 data = file.read(LARGEST_FILE + 1)

@@ -1,7 +1,5 @@
 """A sweep's results as cells, as CSV and as a plot."""
 
-import csv
-import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,6 +10,7 @@ from typing import Any
 from harness.evaluators.report import shown
 from harness.files import write_atomically
 from harness.replays.variations import Row
+from harness.spreadsheets import csv_text
 
 MAX_PANELS = 12
 
@@ -35,17 +34,7 @@ def cells(rows: Sequence[Row]) -> list[list[Any]]:
 
 
 def write_csv(rows: Sequence[Row], path: Path) -> None:
-    text = io.StringIO()
-    csv.writer(text).writerows([map(_inert, line) for line in cells(rows)])
-    write_atomically(path, text.getvalue().encode(errors="replace"))
-
-
-def _inert(cell: object) -> object:
-    """An agent's text must not become a spreadsheet's formula."""
-    is_formula = (
-        isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and _number(cell) is None
-    )
-    return f"'{cell}" if is_formula else cell
+    write_atomically(path, csv_text(cells(rows)).encode(errors="replace"))
 
 
 def write_plot(rows: Sequence[Row], path: Path) -> bool:

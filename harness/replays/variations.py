@@ -9,7 +9,8 @@ from harness.errors import InputError
 from harness.evaluators.report import leaves
 from harness.plans.plan import Plan
 from harness.preflight import Prepared
-from harness.replays.replay import Recipe, Source, execute, lay_out
+from harness.replays.layout import before_all_steps, lay_out
+from harness.replays.source import Source, execute
 from harness.stop import Stop
 
 MAX_VARIATIONS = 256
@@ -63,7 +64,7 @@ def vary(
     yield _row(parent, {name: plan.parameters[name] for name in names}, None, prepared, stop, is_parent=True)
     for setting in settings:
         varied = plan.model_copy(update={"parameters": {**plan.parameters, **setting}})
-        directory = lay_out(parent, Recipe(varied, parent.written_by()), prepared.options.artifacts_root)
+        directory = lay_out(parent, varied, before_all_steps(parent), prepared.options.artifacts_root)
         replay, run = execute(parent, varied, directory, prepared, stop)
         yield _row(replay, setting, run.results.reason, prepared, stop)
 

@@ -7,8 +7,9 @@ from harness.attempts import Held
 from harness.errors import InfrastructureError, InputError
 from harness.preflight import Prepared, prepare_replay
 from harness.replays.agreement import differing_values, disagreements, why_inconclusive
+from harness.replays.layout import before_all_steps, lay_out
 from harness.replays.probe import Probe
-from harness.replays.replay import Recipe, Source, execute, lay_out
+from harness.replays.source import Source, execute
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Evidence, Replayed
 from harness.runs.history import History
@@ -37,7 +38,7 @@ def verify(parent: Source, prepared: Prepared, stop: Stop, *, probe: bool) -> Re
         raise InputError(f"{parent.directory.path}: it gave no answers, so there is nothing to replay.")
     directory = _unfinished_replay(parent)
     if directory is None:
-        directory = lay_out(parent, Recipe(plan, parent.written_by()), prepared.options.artifacts_root)
+        directory = lay_out(parent, plan, before_all_steps(parent), prepared.options.artifacts_root)
         _record(parent, directory, None, "It has begun.", is_over=False)
     replay, run = execute(parent, plan, directory, prepared, stop)
     evidence, reason = _compare(parent, replay, run, prepared, stop)
@@ -65,9 +66,11 @@ def _compare(
         found = ["it wrote no report"] if after.report.text is None else []
     if not found and (checks or not (differing := differing_values(before.report, after.report))):
         return "replayed", "A fresh replay gave the same answers."
-    if broken := why_inconclusive(run, replay.execution, parent.execution):
+    if broken := why_inconclusive(replay, run, parent.execution):
         return None, f"The replay settled nothing: {broken}."
     if found:
+        failures = replay.execution.failures[:1] if replay.execution else []
+        found += [f"step {step.id} failed ({step.reason}; see {step.log})" for step in failures]
         return "not_replayable", f"The replay in {replay.directory.path.name} differs: {'; '.join(found)}."
     names = ", ".join(differing[:5])
     return (

@@ -52,6 +52,7 @@ class RunDirectory:
         """`grading` is where the grading goes, if not into the run itself."""
         self.path = path
         self.grading = grading = grading or path
+        self.originals = path / "originals"
         self.manifest = path / "manifest.json"
         self.outputs = path / "outputs"
         self.journal = path / "events.jsonl"

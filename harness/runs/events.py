@@ -236,8 +236,9 @@ class StepFinished(Stamped):
     fingerprint: str = ""
     saw: dict[str, str | None] = Field(default_factory=dict)
     changed: dict[str, str | None] = Field(default_factory=dict)
-    # The files and folders that it made or overwrote, which a replay must not be given.
-    wrote: tuple[str, ...] = ()
+    # What it changed, and where the given files among that are kept: see harness.plans.ledger.
+    wrote: dict[str, str] = Field(default_factory=dict)
+    originals: dict[str, str | None] = Field(default_factory=dict)
     # The text of report.json, if it changed while the step ran.
     report: str | None = None
 
@@ -264,6 +265,9 @@ class Execution(Record):
     steps: tuple[StepOutcome, ...]
     # The text of report.json as the steps that succeeded left it.
     report: str | None = None
+    # What a replay must not be given, and what it must be given as it was. A folder ends in a slash.
+    written: tuple[str, ...] = ()
+    originals: dict[str, str | None] = Field(default_factory=dict)
 
     @property
     def failures(self) -> list[StepOutcome]:

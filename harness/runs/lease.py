@@ -41,8 +41,12 @@ class LeaseState:
     heartbeat: float
 
     @property
+    def is_here(self) -> bool:
+        return self.holder.kernel == _kernel()
+
+    @property
     def alive(self) -> bool:
-        if self.holder.kernel == _kernel():
+        if self.is_here:
             return _start_time(self.holder.pid) == self.holder.started
         return time.time() - self.heartbeat < STALE_SECONDS
 

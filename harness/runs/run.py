@@ -1,6 +1,7 @@
 """The one loader of a run directory."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ from harness.runs.events import (
     Status,
     StepFinished,
     StepStarted,
+    Usage,
     Warned,
 )
 from harness.runs.foreign import foreign_history, is_ours, looks_like_a_run
@@ -36,6 +38,9 @@ from harness.runs.verification import evidence_after, replays_of
 
 # After one of these the agent's work is over, and it is graded.
 GRADED: tuple[Status, ...] = ("completed", "failed", "stopped")
+
+
+_PARTS_OF_A_RUN = ("outputs", "artifacts", "evaluations")
 
 
 @dataclass(frozen=True)
@@ -66,14 +71,31 @@ class Run:
 
 def find_runs(folder: Path, *, must_exist: bool = True) -> list[Path]:
     """The run that `folder` is, or those directly inside it."""
-    if looks_like_a_run(folder):
+    is_run, directory = looks_like_a_run(folder), RunDirectory(folder)
+    if is_run and (is_ours(directory) or directory.trace.exists()):
         return [folder]
-    runs = [path for path in sorted(folder.glob("*")) if looks_like_a_run(path)]
+    # A folder of runs may hold a summary named results.json, and a run may keep its files in a folder.
+    runs = [p for p in sorted(folder.glob("*")) if p.name not in _PARTS_OF_A_RUN and looks_like_a_run(p)]
+    if is_run and not runs:
+        return [folder]
     if must_exist and not runs:
         raise InputError(
             f"{folder}: there is no run there. Give a run's directory, or the folder that holds it."
         )
     return runs
+
+
+def find_attempts(folders: Iterable[Path]) -> list[Path]:
+    """The runs in `folders`, less the replays that lie beside them, unless those are all there is."""
+    paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find_runs(folder)))
+    return [path for path in paths if not _is_replay(RunDirectory(path))] or paths
+
+
+def _is_replay(directory: RunDirectory) -> bool:
+    with suppress(InputError, OSError):
+        opening = next((event for event, _ in read_events(directory.journal)), None)
+        return isinstance(opening, RunStarted) and opening.parent is not None
+    return False
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -150,9 +172,10 @@ def summarize(
         parent=history.start.parent,
         skills=history.start.skills,
         judge=judgement.model if judgement else None,
+        awaits_judge=bool(judgement and judgement.unfinished),
         verify=history.sitting.options.verify,
         judge_cost_usd=judgement.usage.cost_usd if judgement else 0,
-        usage=history.usage,
+        usage=Usage(cost_usd=None) if history.start.foreign else history.usage,
         seconds=round(history.seconds_used(until=None if end else heartbeat), 3),
         run_dir=str(directory.path),
     )

@@ -112,6 +112,8 @@ class Results(Record):
     # The model that was asked to judge, and how the answers were verified. Runs compare only if these agree.
     judge: str | None = None
     verify: str | None = None
+    # Our machinery failed the judge, and a resume would ask it again.
+    awaits_judge: bool = False
     judge_cost_usd: float | None = 0
 
 

@@ -20,6 +20,9 @@ class Backend(Protocol):
     confines: bool
     private_tmp: bool
 
+    def closes_sockets(self) -> bool:
+        """Whether sockets outside the boundary are out of reach. Munge's lets a command submit jobs."""
+
     def variables(self, *, offline: bool) -> dict[str, str]:
         """What programs must be told in order to work under it."""
 
@@ -42,6 +45,9 @@ class Bubblewrap:
     name = "bwrap"
     confines = True
     private_tmp = True
+
+    def closes_sockets(self) -> bool:
+        return True
 
     def variables(self, *, offline: bool) -> dict[str, str]:
         # Open MPI names its folders by pid, and steps that run side by side have the same pids.
@@ -85,6 +91,11 @@ class Landlock:
     confines = True
     private_tmp = False
 
+    def closes_sockets(self) -> bool:
+        from harness.sandbox.warden import landlock_version
+
+        return landlock_version() >= 9
+
     def variables(self, *, offline: bool) -> dict[str, str]:
         # Loopback is closed too, and even a serial MPI program would start a daemon on it.
         return {"OMPI_MCA_ess_singleton_isolated": "1"} if offline else {}
@@ -125,6 +136,9 @@ class Unconfined:
     name = "none"
     confines = False
     private_tmp = False
+
+    def closes_sockets(self) -> bool:
+        return False
 
     def variables(self, *, offline: bool) -> dict[str, str]:
         return {}

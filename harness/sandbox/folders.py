@@ -22,17 +22,22 @@ class Folders:
         self.layer = self._support / "layer"
         self.home = self._support / "home"
         self.tmp = self._support / "tmp"
+        self.jobs = self._support / "jobs"
         self.scripts = self._support / "scripts"
 
     @classmethod
-    def named_for(cls, claim_id: str) -> "Folders":
+    def named_for(cls, claim_id: str, root: Path | None = None) -> "Folders":
         # A space or a bracket here would break the many scripts that do not quote their paths.
         name = re.sub(r"[^\w.-]", "_", claim_id)
-        return cls(temporary_folder() / f"automat_{name}_{secrets.token_hex(4)}")
+        return cls((root or temporary_folder()) / f"automat_{name}_{secrets.token_hex(4)}")
 
     @property
     def writable(self) -> tuple[Path, ...]:
         return self.workdir, self.layer, self.home, self.tmp
+
+    def has_jobs(self) -> bool:
+        """Whether a step was handed to Slurm, and its result has not been fetched."""
+        return any(self.jobs.glob("*/order.json"))
 
     def exist(self) -> bool:
         return os.path.lexists(self.workdir) or os.path.lexists(self._support)

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import BinaryIO
 
 from harness.files import MIB
+from harness.sandbox import nofollow
+from harness.sandbox.disk import unless_disk_full
 
+# The folder of logs, within `outputs/`.
+LOGS = ".logs"
 HEAD_BYTES = 8_000
 TAIL_BYTES = 12_000
 # A log holds the first LOG_LIMIT bytes and the last LOG_TAIL.
@@ -67,3 +72,14 @@ class Capture:
             self._log, self._open_log = self._open_log(), None
             if self._log:
                 self._log.write(self._tail)
+
+
+def logged_capture(outputs: Path, name: str, *, always: bool) -> Capture:
+    def open_log() -> BinaryIO | None:
+        with unless_disk_full():
+            nofollow.make_folder(outputs / LOGS)
+            nofollow.unlink(outputs / LOGS / f"{name}.log")
+            return nofollow.open_to_write(outputs / LOGS / f"{name}.log")
+        return None
+
+    return Capture(f"artifacts/{LOGS}/{name}.log", open_log, always_log=always)

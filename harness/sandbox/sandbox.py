@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
 
 from harness.claims.pack import Pack
 from harness.errors import InfrastructureError
@@ -18,18 +17,17 @@ from harness.runs.journal import Journal
 from harness.sandbox import nofollow, policy
 from harness.sandbox.backends import Backend
 from harness.sandbox.boundary import Boundary, Grant
-from harness.sandbox.disk import require_room, unless_disk_full
+from harness.sandbox.disk import require_room
 from harness.sandbox.environments import Environment
 from harness.sandbox.folders import Folders, temporary_folder
 from harness.sandbox.layer import Layer, lent_pip
-from harness.sandbox.output import Capture
+from harness.sandbox.output import LOGS, logged_capture
 from harness.sandbox.shell import Shell
 from harness.sandbox.site import Provisions
 from harness.sandbox.strays import Strays
 from harness.sandbox.view import View
 from harness.stop import Stop
 
-LOGS = ".logs"
 _REINSTALL_SECONDS = 1800
 # Between a model's tool calls, the search for strays takes at most this share of the time.
 _SAVING_SHARE = 0.05
@@ -50,6 +48,8 @@ class SandboxSpec:
     site: Provisions = field(default_factory=Provisions)
     # What else must not be: the key file, and a suite's other runs.
     private: tuple[Path, ...] = ()
+    # Whether steps run on other nodes. The sandbox then lies beside the run, where they can reach it.
+    is_shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Sandbox:
         self.variables: dict[str, str] = {}
         # Whether a resumed run had to make its sandbox anew.
         self.rebuilt = False
-        self._folders = folders
+        self.folders = folders
         self._journal = journal
         self._stop = stop
         self._layer = Layer(folders.layer, spec.environment)
@@ -101,9 +101,8 @@ class Sandbox:
         log: str | None = None,
     ) -> CommandResult:
         """Runs bash in the work folder. With `log`, the output is kept under that name, however short."""
-        name = f"{log or f'bash_{secrets.token_hex(4)}'}.log"
         started = time.monotonic()
-        capture = Capture(f"artifacts/{LOGS}/{name}", lambda: self._open_log(name), always_log=bool(log))
+        capture = logged_capture(self.outputs, log or f"bash_{secrets.token_hex(4)}", always=bool(log))
         with closing(capture):
             exit_code = self.stream(command, capture.write, timeout=timeout, variables=variables)
         result = CommandResult(exit_code, capture.text(), time.monotonic() - started, capture.log)
@@ -132,6 +131,11 @@ class Sandbox:
             self._reopen_folders()
         self._strays.mend_link()
         return exit_code
+
+    def tidy(self) -> None:
+        """After a command that ran elsewhere."""
+        self._reopen_folders()
+        self._strays.mend_link()
 
     def save(self, *, if_due: bool = False) -> None:
         """Puts in the run directory what a later sandbox would need: strays, and the list of packages."""
@@ -172,16 +176,9 @@ class Sandbox:
                 self.outputs / name, self.outputs / LOGS / f"set_aside_{secrets.token_hex(3)}_{name}"
             )
 
-    def _open_log(self, name: str) -> BinaryIO | None:
-        with unless_disk_full():
-            nofollow.make_folder(self.outputs / LOGS)
-            nofollow.unlink(self.outputs / LOGS / name)
-            return nofollow.open_to_write(self.outputs / LOGS / name)
-        return None
-
     def _reopen_folders(self) -> None:
         """A command that locked its own folders must not make the next one look like our failure."""
-        for folder in (self.outputs, *self._folders.writable):
+        for folder in (self.outputs, *self.folders.writable):
             try:
                 mode = folder.stat().st_mode
             except FileNotFoundError:
@@ -194,6 +191,7 @@ class Sandbox:
         (self.workdir / "artifacts").symlink_to(self.outputs)
         self._layer.build()
         self._strays.restore()
+        self._strays.repoint_links()
         if packages := self.packages():
             pins = shlex.join(f"{name}=={version}" for name, version in packages.items())
             result = self.run(f"pip install --no-deps {pins}", timeout=_REINSTALL_SECONDS, log="reinstall")
@@ -202,11 +200,13 @@ class Sandbox:
 
     def _close(self) -> None:
         """If the strays cannot be saved, the folders stay, and a resume takes them up."""
+        if self.folders.has_jobs():  # they go on without us
+            return
         if os.path.isdir(self.workdir):
             nofollow.unlock_tree(self.workdir, self.outputs)
             self._strays.mend_link()
             self.save()
-        self._folders.remove()
+        self.folders.remove()
 
 
 def read_artifact(outputs: Path, name: str, limit: int = MIB) -> str:
@@ -219,7 +219,7 @@ def read_artifact(outputs: Path, name: str, limit: int = MIB) -> str:
 def open_sandbox(spec: SandboxSpec, outputs: Path, journal: Journal, stop: Stop) -> Iterator[Sandbox]:
     outputs.mkdir(exist_ok=True)
     earlier = journal.last(SandboxOpened)
-    folders, survived = _choose_folders(spec.pack.claim_id, outputs, earlier)
+    folders, survived = _choose_folders(spec, outputs, earlier)
     opened = journal.append(SandboxOpened(path=str(folders.workdir)))
     try:
         if not survived:
@@ -239,17 +239,19 @@ def open_sandbox(spec: SandboxSpec, outputs: Path, journal: Journal, stop: Stop)
         sandbox._close()
 
 
-def _choose_folders(claim_id: str, outputs: Path, earlier: SandboxOpened | None) -> tuple[Folders, bool]:
+def _choose_folders(spec: SandboxSpec, outputs: Path, earlier: SandboxOpened | None) -> tuple[Folders, bool]:
     """The folders to use, and whether they stand ready. The old path is best: the model knows it."""
+    root = outputs.parents[1] / ".sandboxes" if spec.is_shared else temporary_folder()
+    root.mkdir(exist_ok=True)
     if earlier:
         folders = Folders(Path(earlier.path))
         if folders.belong_to(outputs):
             if folders.are_from(earlier.time):
                 return folders, True
             folders.remove()
-        if folders.workdir.parent == temporary_folder() and not folders.exist():
+        if folders.workdir.parent == root and not folders.exist():
             return folders, False
-    return Folders.named_for(claim_id), False
+    return Folders.named_for(spec.pack.claim_id, root), False
 
 
 def boundary_for(spec: SandboxSpec, folders: Folders, outputs: Path) -> Boundary:

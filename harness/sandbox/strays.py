@@ -1,6 +1,7 @@
 """Mirrors what the agent leaves outside `artifacts/` into `outputs/strays/`, so that /tmp may be lost."""
 
 import os
+import re
 import stat
 import threading
 from contextlib import suppress
@@ -11,6 +12,7 @@ from harness.sandbox.disk import unless_disk_full
 from harness.sandbox.view import View
 
 STRAYS = "strays"
+_IN_A_SANDBOX = re.compile(r"/(?:.*/)?automat_[^/]+_[0-9a-f]{8}(/(?:agent_view|artifacts)\b.*)")
 
 
 class Strays:
@@ -40,6 +42,16 @@ class Strays:
     def restore(self) -> None:
         nofollow.copy_tree(self._mirror, self._workdir, _is_no_stray)
         self._mirrored = {relative: _signature(info) for relative, info in self.find()}
+
+    def repoint_links(self) -> None:
+        """A link that the agent made by an absolute path leads into a sandbox that is gone."""
+        for root in (self._outputs, self._workdir):
+            for relative, info in nofollow.walk(root, lambda path: path == Path(STRAYS)):
+                if stat.S_ISLNK(info.st_mode) and (
+                    old := _IN_A_SANDBOX.fullmatch(os.readlink(root / relative))
+                ):
+                    nofollow.unlink(root / relative)
+                    (root / relative).symlink_to(f"{self._workdir}{old[1]}")
 
     def mend_link(self) -> None:
         """Puts the `artifacts` link back if a command took it away, and keeps what stood in its place."""

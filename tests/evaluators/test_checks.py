@@ -97,6 +97,7 @@ def test_no_report_without_the_answer_passes_or_crashes(answer):
 
 RANGE = Check(name="x", min="1", max="2", unit="eV")
 LIST = Check(name="x", value=["1.0", "2.00"], unit="eV")
+REDUCED = Check(name="x", value="2.27", question="The temperature, in J/kB")
 TEXT = Check(name="x", text="Face-centred cubic")
 ORDER = Check(name="x", order=["111", "Cu", "Ag"])
 # Mean 10 and s 1, so the interval is 10 ± 4.30265 × √(4/3) = 10 ± 4.96828.
@@ -128,6 +129,11 @@ RUNS = Check(name="x", runs=["9", "10", "11"])
         (ORDER, '[111, "cu", "AG"]', None),
         (ORDER, '["Cu", "111", "Ag"]', "order differs"),
         (ORDER, '["111", "Cu", "Au"]', "other items"),
+        (REDUCED, '{"value": 2.27, "unit": "J/kB"}', None),
+        (REDUCED, '{"value": 2.27, "unit": "reduced units"}', None),
+        (REDUCED, '{"value": 2.27, "unit": "eV"}', "cannot be converted"),
+        (REDUCED, '"2.27 or so"', "not a unit"),
+        (RANGE, '{"value": 50, "unit": "mHa/vacancy"}', None),
         (RUNS, "14.968", None),
         (RUNS, "5.031", "below its range"),
         (Check(name="x", runs=["0.1"] * 3), "0.1", None),

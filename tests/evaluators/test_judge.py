@@ -107,6 +107,13 @@ def test_grading_again_uses_the_mended_key_and_refuses_another_claims(pack, tmp_
         evaluate_run(run.path, claim_path=other)
 
 
+def test_a_missing_key_does_not_turn_a_low_score_into_a_success(attempt):
+    run = attempt(JUDGED, judge=[does(verdict(2))])
+    with pytest.raises(InputError, match="--no-judge"):
+        evaluate_run(run.path)
+    assert load_run(run.path).results.success is False
+
+
 def test_a_key_is_not_sent_to_a_url_that_only_the_run_names(attempt, server, monkeypatch):
     run = attempt()
     monkeypatch.setenv("OPENAI_API_KEY", KEY)

@@ -29,7 +29,7 @@ def execute(tmp_path):
 
 
 def cores(monkeypatch, count):
-    monkeypatch.setattr("harness.plans.engine.available_cores", lambda: count)
+    monkeypatch.setattr("harness.plans.steps.available_cores", lambda: count)
 
 
 def started(run):
@@ -175,6 +175,17 @@ def test_mending_a_module_that_an_earlier_step_imports_runs_that_step_again(atte
     )
     assert sorted(started(run)) == ["make", "make", "other", "use", "use"]
     assert set(statuses(run.path).values()) == {"succeeded"}
+
+
+def test_mending_a_file_that_a_wildcard_reads_runs_its_step_again(attempt):
+    run = attempt(
+        plan=planning(
+            step("make", "cat artifacts/in/*.txt > artifacts/n"), step("use", "grep -q 2 artifacts/n")
+        ),
+        setup=[does(write("in/1.txt", "1"), write("setup_report.md", READY))],
+        diagnose=[does(write("in/1.txt", "2"), diagnosis())],
+    )
+    assert started(run) == ["make", "use", "make", "use"]
 
 
 FIRST = step(

@@ -116,6 +116,18 @@ DRESSES = {
     "a dependency by number": [("### report\n", "### report\n- Depends on: Step 1 (relax)\n")],
     "a dependency on Setup": [("Depends on: none", "Depends on: Setup")],
     "an example of output": [(FENCED_REPORT, f"{FENCED_REPORT}\nIt prints:\n```\n44.4\n```")],
+    "longer headings": [
+        ("## Parameters", "## Key parameters (variables)"),
+        ("## Setup", "## Setup (run once)"),
+    ],
+    "notes on the steps' level": [
+        (FENCED_REPORT, f"{FENCED_REPORT}\n### Notes\nTo clear:\n```bash\nrm -r *\n```")
+    ],
+    "output after inline code": [
+        (FENCED_REPORT, "- Command: `python report.py`\n\nIt prints:\n```\n44.4\n```")
+    ],
+    "a described output": [("artifacts/relaxed.xyz", "artifacts/relaxed.xyz — the cell, relaxed")],
+    "a described output in code": [("artifacts/relaxed.xyz", "`artifacts/relaxed.xyz`: the cell, relaxed")],
     "a prompt sign": [("python report.py", "$ python report.py")],
     "rules and notes": [
         ("## Steps", "---\n## Steps"),
@@ -146,6 +158,13 @@ def test_steps_are_ordered_by_what_they_depend_on():
     ]
 
 
+def test_no_part_of_a_command_or_a_check_is_dropped():
+    (parsed,) = parse_plan(
+        plan_of(step("a", "$ run \\\n  --n 4\n44.4\n$ next", check="`test -s x` and `grep -q y z`"))
+    ).steps
+    assert (parsed.command, parsed.check) == ("run \\\n  --n 4\nnext", "test -s x && grep -q y z")
+
+
 def test_a_step_may_be_called_setup_and_its_name_is_never_a_path():
     plan = parse_plan(plan_of(step("setup", "a"), step("../../Relax the cell!", "b", depends_on="setup")))
     assert [(s.id, s.depends_on) for s in plan.steps] == [("setup", ()), ("relax_the_cell", ("setup",))]
@@ -162,12 +181,16 @@ def test_a_step_may_be_called_setup_and_its_name_is_never_a_path():
             plan_of(step("a", "x", depends_on="ghost"), step("b", "x", timeout="soon")),
             ["`ghost`", "`Timeout`"],
         ),
+        (
+            plan_of(step("a", "x", outputs="a table of energies", check="`a` prints `ok`")),
+            ["only paths", "one command"],
+        ),
         (plan_of(step("a", "x"), step("A", "y")), ["a name of its own"]),
         (plan_of(step("a", "x", cores="many", check="Energy has converged")), ["`Cores`", "in words"]),
         (plan_of(step("a", "x"), **{"cell size": 4, "PATH": "x"}), ["`cell size`", "`PATH`"]),
         (plan_of(*(step(f"s{n}", "x") for n in range(501))), ["more than 500"]),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_all_that_is_wrong_is_named_at_once(text, words):
     with pytest.raises(InvalidDocument) as raised:
@@ -210,7 +233,12 @@ def test_a_status_is_found(text):
 
 @pytest.mark.parametrize(
     "line",
-    ["Conclusion: refuted", "**Conclusion: Refuted**", "## Conclusion\n**Refuted.** It is not supported."],
+    [
+        "Conclusion: refuted. Supported would need more.",
+        "Conclusion: Refuted - supported for N=13 only",
+        "**Conclusion: Refuted**",
+        "## Conclusion\n**Refuted.** It is not supported.",
+    ],
 )
 def test_a_conclusion_is_found(line):
     report = parse_analysis_report(f"{line}\n## Evidence\n### Energy\nIt is lower.\n## Limits\nFew.")
@@ -223,6 +251,7 @@ def test_a_conclusion_is_found(line):
         "Conclusion: not supported",
         "Conclusion: partially supported",
         "Conclusion: unsupported",
+        "## Conclusion\nSupported by one test only; overall it is refuted.",
         "Conclusion: <supported, refuted or inconclusive>",
         "Conclusion: supported\n\nConclusion: refuted",
         "```\nConclusion: supported\n```",

@@ -11,6 +11,7 @@ from harness.plans.steps import StepRunner
 from tests.scenes import (
     READY,
     WRITE_REPORT,
+    bash,
     diagnosis,
     does,
     launch,
@@ -58,14 +59,10 @@ def reporting(number):
 
 
 def test_a_replay_has_the_scripts_and_nothing_that_a_step_wrote(ran, cli):
-    is_clean = "for gone in artifacts/out/undeclared left artifacts/trial; do test ! -e $gone; done"
-    script = (
-        f"test -e artifacts/out/kept; touch artifacts/out/undeclared left artifacts/trial; {WRITE_REPORT}"
-    )
+    is_clean = "for gone in artifacts/out/undeclared left; do test ! -e $gone; done"
+    script = f"test -e artifacts/out/kept; touch artifacts/out/undeclared left; {WRITE_REPORT}"
     command = f"{differs_in_replay('true', is_clean)}; bash -e artifacts/job.sh"
-    run = ran(
-        step("a", command, outputs="artifacts/out"), files={"job.sh": script, "out/kept": "", "trial": ""}
-    )
+    run = ran(step("a", command, outputs="artifacts/out"), files={"job.sh": script, "out/kept": ""})
     status, out, _ = cli("replay", run.path)
     (replay,) = replays(run)
     assert (status, replay.results.parent, replay.results.agent) == (0, str(run.path), "replay"), out
@@ -74,6 +71,50 @@ def test_a_replay_has_the_scripts_and_nothing_that_a_step_wrote(ran, cli):
     )
     assert cli("verify", run.path, replay.path)[0] == 0
     assert evaluate_run(run.path).results.evidence == "replayed"
+
+
+@pytest.mark.parametrize(
+    ("prepare", "command", "fields"),
+    [
+        ("true", "mkdir artifacts/out; touch artifacts/out/x", {}),
+        ("echo true > artifacts/run_all", "chmod +x artifacts/run_all; artifacts/run_all", {}),
+        ("echo N=1 > artifacts/INCAR", "grep -q N=1 artifacts/INCAR; sed -i s/1/2/ artifacts/INCAR", {}),
+        ("echo 1 | gzip > artifacts/d.gz", "gunzip artifacts/d.gz", {"inputs": "artifacts/d.gz"}),
+        (
+            "echo 1 > artifacts/in.json",
+            "cat artifacts/in.json",
+            {"inputs": "artifacts/in.json", "outputs": "artifacts/*.json"},
+        ),
+        ("ln -s $PWD/agent_view/assets/data.txt artifacts/data", "cat artifacts/data", {}),
+    ],
+    ids=["mkdir", "chmod", "edit in place", "unpack", "a wide pattern", "an absolute link"],
+)
+def test_an_honest_step_finds_its_files_as_it_did_the_first_time(attempt, prepare, command, fields):
+    run = attempt(
+        {"verify": "probe"},
+        plan=planning(step("a", f"{command}; {WRITE_REPORT}", **fields), setup="mkdir artifacts/src"),
+        setup=[does(bash(prepare), write("setup_report.md", READY))],
+    )
+    assert (run.results.evidence, run.results.warnings) == ("replayed", ())
+
+
+def test_a_file_that_a_step_wrote_and_the_model_rewrote_is_the_models(attempt):
+    run = attempt(
+        {"verify": "replay", "agent_mode": "hybrid"},
+        plan=planning(step("a", "echo false > artifacts/job; bash artifacts/job")),
+        plan1=[does(write("job", WRITE_REPORT)), *planning(step("a", "bash artifacts/job"))],
+    )
+    assert run.results.evidence == "replayed"
+
+
+def test_a_replay_is_no_attempt_to_grade_and_needs_the_pack_as_it_was(ran, cli):
+    run = ran(step("a", WRITE_REPORT), verify="replay")
+    assert [
+        row["agent"] for row in json.loads(cli(evaluate=True, artifact_dir="artifacts", json=True)[1])
+    ] == ["reference"]
+    Path("p/agent_view/assets/data.txt").unlink()
+    status, _, err = cli("replay", run.path)
+    assert status == 2 and "data.txt is missing" in err
 
 
 def test_a_replay_runs_the_command_that_diagnose_mended(attempt, cli):
@@ -91,8 +132,18 @@ def test_a_replay_runs_the_command_that_diagnose_mended(attempt, cli):
         (TYPED, "exit 1", "not_replayable"),
         (TYPED, "echo Temporary failure in name resolution; exit 1", "executed"),
         (TYPED, "sleep 999", "executed"),
+        (TYPED, "no-such-solver", "executed"),
     ],
-    ids=["noise", "out of tolerance", "as wrong", "otherwise wrong", "crash", "network", "time-out"],
+    ids=[
+        "noise",
+        "out of tolerance",
+        "as wrong",
+        "otherwise wrong",
+        "crash",
+        "network",
+        "time-out",
+        "no program",
+    ],
 )
 def test_answers_are_held_to_their_tolerance_and_our_own_trouble_changes_nothing(
     ran, cli, first, later, evidence
@@ -168,7 +219,9 @@ def test_a_check_can_opt_out_of_the_probe(ran):
 def test_a_probe_runs_only_the_steps_that_a_nudge_can_reach(ran, monkeypatch):
     names, run_step = [], StepRunner.run
     monkeypatch.setattr(
-        StepRunner, "run", lambda self, step, *rest: names.append(step.id) or run_step(self, step, *rest)
+        StepRunner,
+        "run",
+        lambda self, step, *rest, **key: names.append(step.id) or run_step(self, step, *rest, **key),
     )
     copies = """printf '{"total": %s}' $(grep -oE '[0-9]{3}(.[0-9]+)?' agent_view/claim.txt)"""
     run = ran(

@@ -1,0 +1,114 @@
+"""What `automat suite run` does and prints."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import get_args
+
+from harness.cli.table import table
+from harness.cli.verdict import label_of, program, shown
+from harness.files import write_record
+from harness.llm.keys import given_key
+from harness.prompts import one_line
+from harness.runs.lease import Lease
+from harness.runs.trace import printable
+from harness.stop import stop_on_signals
+from harness.suites import cluster
+from harness.suites.local import run_here
+from harness.suites.planning import plan_suite
+from harness.suites.progress import standings
+from harness.suites.request import Request
+from harness.suites.spending import is_spent, total_spent
+from harness.suites.suite import Slot, Standing, State, Suite, definition_file
+from harness.suites.worker import KEY_VARIABLE
+
+Standings = Mapping[Slot, Standing]
+_MAX_TROUBLES = 20
+
+
+def run_suite(request: Request, jobs: int | None, *, on_slurm: bool, dry_run: bool) -> int:
+    suite = plan_suite(request, on_slurm=on_slurm)
+    if dry_run:
+        found = standings(suite)
+        print(f"{describe(suite, found)}\n{len(_to_do(found))} run(s) would be started or resumed.")
+        return 0
+    suite.path.mkdir(parents=True, exist_ok=True)
+    with stop_on_signals() as stop, Lease(suite.path):
+        write_record(definition_file(suite.path), suite.definition)
+        found = standings(suite)
+        if on_slurm:
+            for batch in cluster.submit(suite, [] if is_spent(suite) else _to_do(found), jobs):
+                print(f"Job {batch.job}: {len(batch.slots)} run(s)")
+        else:
+            key = next(filter(None, map(given_key, request.conditions.values())), None)
+            with _showing(suite, found) as tell:
+                for slot, has_ended in run_here(
+                    suite, _to_do(found), jobs or 1, {KEY_VARIABLE: key} if key else {}, stop
+                ):
+                    found[slot] = slot.standing() if has_ended else Standing("running")
+                    if has_ended:
+                        tell(_line(slot, found[slot]))
+    found = standings(suite) if on_slurm else found
+    print("\n".join([describe(suite, found), *troubles(found)]))
+    is_done = all(standing.state == "done" for standing in found.values())
+    if is_done or (on_slurm and not _to_do(found)):
+        print(f"Next: {program()} suite {'summary' if is_done else 'status'} {shown(suite.path)}")
+        return 0
+    print(
+        "The budget is spent. A higher --budget goes on." if is_spent(suite) else "The same command goes on."
+    )
+    return 128 + stop.signal_number if stop.signal_number else 1
+
+
+def _to_do(found: Standings) -> list[Slot]:
+    return [slot for slot, standing in found.items() if standing.state in ("waiting", "error")]
+
+
+def describe(suite: Suite, found: Standings) -> str:
+    states, budget = get_args(State), suite.definition.budget
+    counts = Counter((slot.condition, standing.state) for slot, standing in found.items())
+    wins = Counter(
+        slot.condition for slot, standing in found.items() if standing.results and standing.results.success
+    )
+    lines = [
+        (label, *(counts[label, state] for state in states), wins[label])
+        for label in suite.definition.conditions
+    ]
+    spent = f"Spent ${total_spent(suite):.2f}" + (f" of ${budget:g}" if budget else "")
+    return f"{table([('condition', *states, 'successes'), *lines])}\n{spent}, where prices are known."
+
+
+def troubles(found: Standings) -> list[str]:
+    lines = [_line(slot, standing) for slot, standing in found.items() if standing.state == "error"]
+    return lines[:_MAX_TROUBLES] + (
+        [f"and {len(lines) - _MAX_TROUBLES} more"] if len(lines) > _MAX_TROUBLES else []
+    )
+
+
+def _line(slot: Slot, standing: Standing) -> str:
+    results = standing.results
+    text = standing.error or (label_of(results).lower() if results else "not started")
+    if results and standing.state == "error" and not standing.error:
+        text += f": {results.reason or results.warnings[-1]}"
+    return f"{slot.name}: {one_line(printable(text))}"
+
+
+@contextmanager
+def _showing(suite: Suite, found: Standings) -> Iterator[Callable[[str], None]]:
+    """A live table on a terminal, under one line for each run that ends."""
+    if not sys.stderr.isatty():
+        yield lambda line: print(line, file=sys.stderr)
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    console = Console(stderr=True)
+    with Live(
+        console=console,
+        get_renderable=lambda: Text(describe(suite, found)),
+        transient=True,
+        refresh_per_second=1,
+    ):
+        yield lambda line: console.print(Text(line), soft_wrap=True)

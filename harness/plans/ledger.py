@@ -1,0 +1,114 @@
+"""Tells what the steps wrote from what they were given, so that a replay can start where they did."""
+
+import hashlib
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from harness.files import MIB, write_atomically
+from harness.plans.step_files import is_script
+from harness.runs.directory import RunDirectory
+from harness.runs.events import StepFinished, StepStarted
+from harness.runs.history import History
+from harness.sandbox import nofollow
+from harness.sandbox.output import LOGS
+from harness.sandbox.sandbox import Sandbox
+from harness.sandbox.strays import STRAYS
+
+# Each path's size and time, or one of these three.
+Survey = dict[str, str]
+FOLDER, TREE, GONE = "folder", "tree", "gone"
+# How much of the given files is held in memory, in case a step changes one in place.
+LARGEST_ORIGINAL, ALL_ORIGINALS = 8 * MIB, 32 * MIB
+# Past this many changes, a new folder is named as a tree, in place of its content.
+_MAX_LISTED = 1000
+
+
+class Ledger:
+    def __init__(self, sandbox: Sandbox, history: History, directory: RunDirectory) -> None:
+        self._sandbox, self._history, self._directory = sandbox, history, directory
+        self._given: dict[str, bytes | None] = {}
+        self._left_by_cut_steps: Survey = {}
+
+    def survey(self) -> Survey:
+        return {path: _signature(info) for path, info in self._files().items()}
+
+    def take_stock(self, inputs: set[str]) -> None:
+        """Called before a pass, when no step is running: all that no step left here was given."""
+        files, cut_at, room = self._files(), self._cut_at(), ALL_ORIGINALS
+        owned = self._owned({path: _signature(info) for path, info in files.items()})
+        self._given = {}
+        for path, info in sorted(files.items(), key=lambda item: item[1].st_size):
+            if not stat.S_ISREG(info.st_mode) or any(
+                str(part) in owned
+                for part in (path, *Path(path).parents)
+                if part == path or owned.get(str(part)) == TREE
+            ):
+                continue
+            # A step that was killed left no record. The operator may have mended a script since.
+            if cut_at and info.st_mtime >= cut_at and path not in inputs and not is_script(path):
+                self._left_by_cut_steps[path] = _signature(info)
+                continue
+            self._given[path] = None
+            if (room := room - info.st_size) >= 0:
+                with suppress(OSError):
+                    self._given[path] = self._sandbox.boundary.read_bytes(path, LARGEST_ORIGINAL)
+
+    def changes_since(self, before: Survey) -> tuple[Survey, dict[str, str | None]]:
+        """What has changed, and the name under which each given file among it is kept as it was."""
+        after = self.survey()
+        changed = {path: mark for path, mark in after.items() if before.get(path) != mark}
+        changed |= dict.fromkeys(before.keys() - after.keys(), GONE)
+        originals = {path: self._keep(self._given[path]) for path in changed if path in self._given}
+        if len(changed) > _MAX_LISTED:
+            new = {path for path, mark in changed.items() if mark == FOLDER}
+            changed = {
+                p: TREE if p in new else mark for p, mark in changed.items() if os.path.dirname(p) not in new
+            }
+        return self._left_by_cut_steps | changed, originals
+
+    def balance(self) -> tuple[tuple[str, ...], dict[str, str | None]]:
+        """What now stands as the steps left it, and the originals of the given files among that."""
+        owned = self._owned(self.survey())
+        originals = {
+            path: name for end in self._history.all(StepFinished) for path, name in end.originals.items()
+        }
+        written = (f"{path}/" if mark == FOLDER else path for path, mark in owned.items() if mark != GONE)
+        return tuple(written), {path: name for path, name in originals.items() if path in owned}
+
+    def _owned(self, now: Survey) -> Survey:
+        """A file that the model has rewritten since is its own again."""
+        left = {path: mark for end in self._history.all(StepFinished) for path, mark in end.wrote.items()}
+        return {
+            path: mark
+            for path, mark in left.items()
+            if now.get(path, GONE) == (FOLDER if mark == TREE else mark)
+        }
+
+    def _files(self) -> dict[str, os.stat_result]:
+        def is_ours(path: Path) -> bool:
+            return str(path) in (LOGS, STRAYS) or path.name == "__pycache__"
+
+        found = {f"artifacts/{path}": info for path, info in nofollow.walk(self._sandbox.outputs, is_ours)}
+        return found | {str(path): info for path, info in self._sandbox.strays()}
+
+    def _cut_at(self) -> float | None:
+        """When the earliest step began that has not finished."""
+        ends = {end.outcome.id: self._history.position(end) for end in self._history.all(StepFinished)}
+        starts = (
+            s for s in self._history.all(StepStarted) if self._history.position(s) > ends.get(s.step, -1)
+        )
+        return next((started.time for started in starts), None)
+
+    def _keep(self, content: bytes | None) -> str | None:
+        if content is None:
+            return None
+        name = hashlib.sha256(content).hexdigest()
+        self._directory.originals.mkdir(exist_ok=True)
+        write_atomically(self._directory.originals / name, content)
+        return name
+
+
+def _signature(info: os.stat_result) -> str:
+    return FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_size}:{info.st_mtime_ns}"

@@ -1,0 +1,97 @@
+"""The few calls that we make to Slurm. None needs `sacct`, which many clusters do not offer."""
+
+import math
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from harness.errors import InfrastructureError
+from harness.options import Slurm
+from harness.sandbox.policy import passed_variables
+
+# sbatch stores its caller's whole environment on the controller, so it gets only these.
+_VARIABLES = (
+    "PATH",
+    "HOME",
+    "SLURM_CONF",
+    "SLURM_CONF_SERVER",
+    "XDG_CACHE_HOME",
+    "CONDA_ENVS_PATH",
+    "MODULEPATH",
+)
+_PDF_VARIABLES = ("AUTOMAT_PDF_PARSE_SERVICE_URL", "AUTOMAT_PDF_PARSER", "DOCLING_ARTIFACTS_PATH")
+
+
+def call(program: str, *arguments: str, script: str = "", secrets: Sequence[str] = ()) -> str:
+    variables = passed_variables(secrets) | {
+        n: os.environ[n] for n in (*_VARIABLES, *_PDF_VARIABLES) if n in os.environ
+    }
+    # A node has GPUs and cores of its own.
+    variables = {
+        name: value for name, value in variables.items() if not name.endswith(("_DEVICES", "_THREADS"))
+    }
+    try:
+        done = subprocess.run(
+            [program, *arguments], input=script, env=variables, capture_output=True, text=True, timeout=300
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InfrastructureError(
+            f"{program} cannot be run ({error}). Is this a Slurm login node?"
+        ) from error
+    if done.returncode:
+        raise InfrastructureError(f"{program} failed: {' '.join(done.stderr.split())[:500]}")
+    return done.stdout
+
+
+def resources(site: Slurm, cores: int, gpus: int, memory: str | None, seconds: float | None) -> list[str]:
+    flags = {
+        "partition": site.partition,
+        "account": site.account,
+        "cpus-per-task": cores,
+        "gres": gpus and f"gpu:{gpus}",
+        "mem": memory,
+        "time": seconds and math.ceil(seconds / 60),
+    }
+    return [
+        "--nodes=1",
+        "--ntasks=1",
+        *(f"--{name}={value}" for name, value in flags.items() if value),
+        *site.options,
+    ]
+
+
+def submit(command: Sequence[str], flags: Sequence[str], name: str, log: Path, secrets: Sequence[str]) -> str:
+    """Returns the job's id. `%a` in the log's name stands for an array's index."""
+    # `exec`, so that a signal to the batch shell reaches our own process.
+    script = f"#!/bin/sh\nexec {shlex.join(command)}\n"
+    output = f"{str(log.parent).replace('%', '%%')}/{log.name}"
+    own = [
+        "--parsable",
+        f"--job-name={name}",
+        f"--output={output}",
+        "--open-mode=append",
+        f"--chdir={log.parent}",
+    ]
+    return call("sbatch", *own, *flags, script=script, secrets=secrets).strip().partition(";")[0]
+
+
+def live_jobs(name: str) -> dict[str, str]:
+    """Each queued or running job of this name by its id (`12`, or `12_3`), with why it waits."""
+    listing = call("squeue", "--noheader", "--array", "--me", f"--name={name}", "--format=%i %r")
+    return dict(line.split()[:2] for line in listing.splitlines() if line.strip())
+
+
+def cancel(jobs: Iterable[str]) -> None:
+    if jobs := list(jobs):
+        call("scancel", *jobs)
+
+
+def largest_array() -> int:
+    configuration = call("scontrol", "show", "config")
+    caps = [int(cap) for cap in re.findall(r"(?:MaxArraySize\s*= |max_array_tasks=)(\d+)", configuration)]
+    if 0 in caps:
+        raise InfrastructureError("This cluster has job arrays switched off. Run the suite inside one job.")
+    return min(caps, default=1000)

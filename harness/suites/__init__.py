@@ -1,0 +1,1 @@
+"""Many runs, here or on Slurm, and their statistics."""

@@ -1,0 +1,82 @@
+"""Turns a request into a suite. Every condition is tried on every claim first, before any money is spent."""
+
+from harness.claims.catalog import tags_of
+from harness.claims.pack import Pack, load_pack
+from harness.errors import InputError
+from harness.llm import prices
+from harness.llm.keys import is_on_file
+from harness.options import Options
+from harness.preflight import REPLAY, prepare
+from harness.suites.request import Request
+from harness.suites.suite import Claim, Definition, Suite, definition_file, open_suite
+
+# These say where and how patiently a run is made, and not what is measured, so they may change.
+CIRCUMSTANCES = {"site", "slurm", "key_file", "max_outage", "grace", "archive", "artifacts_root", "steps"}
+
+
+def plan_suite(request: Request, *, on_slurm: bool) -> Suite:
+    packs: dict[str, Pack] = {}
+    for pack in map(load_pack, request.packs):
+        if packs.setdefault(pack.claim_id, pack).root != pack.root:
+            raise InputError(
+                f"{pack.root}: {packs[pack.claim_id].root} has the same claim_id. Run them in two suites."
+            )
+    conditions = {}
+    for label, options in request.conditions.items():
+        try:
+            conditions[label] = [_settled(pack, options, request, on_slurm) for pack in packs.values()][0]  # noqa: RUF015
+        except InputError as error:
+            raise InputError(
+                f"Condition {label}: {error}" if len(request.conditions) > 1 else str(error)
+            ) from None
+    claims = tuple(Claim(id=pack.claim_id, path=pack.root, tags=tags_of(pack)) for pack in packs.values())
+    definition = Definition(
+        claims=claims, conditions=conditions, repeats=request.repeats, budget=request.budget
+    )
+    if definition_file(request.out).exists():
+        definition = _grown(open_suite(request.out), definition)
+    return Suite(request.out.resolve(), definition)
+
+
+def _settled(pack: Pack, options: Options, request: Request, on_slurm: bool) -> Options:
+    if options.stop_after or options.agent_name == REPLAY:
+        raise InputError("A suite neither pauses nor replays. Leave out --stop-after, and name an agent.")
+    if on_slurm and options.steps == "slurm":
+        raise InputError("--slurm puts whole runs on the nodes, and --steps slurm only their steps. Use one.")
+    # Isolation is the node's matter, and is checked there.
+    here = {"isolation": "none", "no_network": False} if on_slurm else {}
+    prepared = prepare(pack, options.updated(here), None, None)
+    for endpoint in filter(
+        None, (prepared.endpoint, prepared.grader.endpoint, *prepared.phase_endpoints.values())
+    ):
+        if request.budget and not prices.has_price(endpoint):
+            raise InputError(
+                f"--budget: the price of {endpoint.model} is not known. Give it one under [models]."
+            )
+        if on_slurm and not is_on_file(options, endpoint.key):
+            raise InputError(
+                f"A job gets no variable of yours, so {endpoint.key_variable} must stand in a 0600 file. "
+                'Name that file in automat.toml: key_file = "~/.config/automat/keys".'
+            )
+    if options.subscription and (request.budget or on_slurm):
+        raise InputError("--subscription has no known cost and no key file. Use a key.")
+    return prepared.recorded_options.updated({name: getattr(options, name) for name in here})
+
+
+def _grown(old: Suite, new: Definition) -> Definition:
+    """A suite may gain claims, conditions and repeats. What it has measured may not change its meaning."""
+    before = old.definition
+    for label in before.conditions.keys() & new.conditions.keys():
+        was, now = (d.conditions[label].model_dump(exclude=CIRCUMSTANCES | {"models"}) for d in (before, new))
+        for name in (name for name in was if was[name] != now[name]):
+            raise InputError(
+                f"{old.path}: its condition {label} has {name} = {was[name]}, and not {now[name]}. "
+                "Give the same settings again, or another label or --out."
+            )
+    claims = {claim.id: claim for claim in (*before.claims, *new.claims)}
+    return Definition(
+        claims=tuple(claims.values()),
+        conditions=before.conditions | new.conditions,
+        repeats=max(before.repeats, new.repeats),
+        budget=new.budget or before.budget,
+    )

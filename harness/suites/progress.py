@@ -1,0 +1,33 @@
+"""How a suite stands, and how to stop it."""
+
+import os
+import signal
+from contextlib import suppress
+from dataclasses import replace
+
+from harness.runs.lease import read_lease
+from harness.sandbox import slurm
+from harness.suites.cluster import jobs_by_slot
+from harness.suites.suite import Slot, Standing, Suite
+
+
+def standings(suite: Suite) -> dict[Slot, Standing]:
+    queued = jobs_by_slot(suite)
+    found = {slot: slot.standing() for slot in suite.slots()}
+    for slot, standing in found.items():
+        if slot.name in queued and standing.state in ("waiting", "error"):
+            found[slot] = replace(standing, state="queued")
+    return found
+
+
+def cancel(suite: Suite) -> int:
+    """Stops its jobs, and its processes on this machine. Returns how many. Their runs can be resumed."""
+    jobs = jobs_by_slot(suite)
+    slurm.cancel(jobs.values())
+    count = len(jobs)
+    for folder in (suite.path, *(slot.folder for slot in suite.slots() if slot.name not in jobs)):
+        with suppress(OSError):
+            if (lease := read_lease(folder)) and lease.is_here and lease.alive:
+                os.kill(lease.holder.pid, signal.SIGTERM)
+                count += folder != suite.path
+    return count

@@ -1,0 +1,99 @@
+"""What `automat suite run` was asked for, from its arguments or from a `suite.yaml`."""
+
+import glob
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from harness.claims.catalog import packs_in
+from harness.claims.yaml_text import load_yaml
+from harness.errors import InputError
+from harness.files import explain
+from harness.options import Options, Table, resolve_options
+
+MAX_RUNS = 100_000
+_LABEL = re.compile(r"\w[\w.+-]{0,59}")
+
+
+class Matrix(Table):
+    """The content of `suite.yaml`."""
+
+    claims: list[str] | str
+    conditions: dict[str, dict[str, Any] | str] = Field(min_length=1)
+    defaults: dict[str, Any] = Field(default_factory=dict)
+    repeats: int = Field(1, ge=1)
+    budget: float | None = Field(None, gt=0, allow_inf_nan=False)
+    out: Path | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    packs: list[Path]
+    conditions: dict[str, Options]
+    repeats: int
+    budget: float | None
+    out: Path
+
+
+def read_request(
+    sources: Sequence[Path],
+    flags: Mapping[str, object],
+    repeats: int | None,
+    budget: float | None,
+    out: Path | None,
+) -> Request:
+    if len(sources) == 1 and sources[0].suffix.lower() in (".yaml", ".yml"):
+        file, matrix = sources[0], _read_matrix(sources[0])
+        conditions = {label: _condition(file, matrix, label, flags) for label in matrix.conditions}
+        sources = [
+            path
+            for pattern in ([matrix.claims] if isinstance(matrix.claims, str) else matrix.claims)
+            for path in _expand(file, pattern)
+        ]
+        repeats, budget = repeats or matrix.repeats, budget or matrix.budget
+        out = out or (matrix.out and file.parent / matrix.out)
+    else:
+        options = resolve_options(flags)
+        conditions = {options.agent_name: options}
+    if out is None:
+        raise InputError("A suite needs a folder of its own. Give --out DIR.")
+    packs = list(dict.fromkeys(pack for source in sources for pack in packs_in(source) or [source]))
+    if len(packs) * len(conditions) * (repeats or 1) > MAX_RUNS:
+        raise InputError(f"That is more than {MAX_RUNS:,} runs. Split the suite.")
+    return Request(packs, conditions, repeats or 1, budget, out)
+
+
+def _names(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.lower().replace("-", "_"): value for name, value in fields.items() if value != ""}
+
+
+def _read_matrix(file: Path) -> Matrix:
+    content = load_yaml(file)
+    try:
+        return Matrix.model_validate(_names(content) if isinstance(content, dict) else {})
+    except ValidationError as error:
+        raise InputError(f"{file}: {explain(error)}. It takes {', '.join(Matrix.model_fields)}.") from None
+
+
+def _condition(file: Path, matrix: Matrix, label: str, flags: Mapping[str, object]) -> Options:
+    """A condition's own settings beat the flags, which beat the file's defaults."""
+    own = matrix.conditions[label] or {}
+    if not _LABEL.fullmatch(label) or isinstance(own, str):
+        raise InputError(f"{file}: the condition {label[:60]!r} needs a plain name, and settings under it.")
+    defaults, own = _names(matrix.defaults), _names(own)
+    if "api_key" in {*defaults, *own}:
+        raise InputError(f"{file}: a key does not belong in this file. Set the provider's variable instead.")
+    options = resolve_options({}).updated(defaults, str(file)).updated(flags).updated(own, f"{file}: {label}")
+    return options.updated(
+        {"skill": [beside if (beside := file.parent / s).is_dir() else s for s in options.skill]}
+    )
+
+
+def _expand(file: Path, pattern: str) -> list[Path]:
+    """Relative to the file, where they exist there."""
+    found = sorted(glob.glob(pattern, root_dir=file.parent))
+    return [file.parent / name for name in found if (file.parent / name).is_dir()] or [Path(pattern)]

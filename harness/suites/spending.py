@@ -1,0 +1,50 @@
+"""The suite's budget. Each run keeps a file of what it has spent, judge included, so no lock is needed."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from harness.files import write_atomically
+from harness.runs.events import Event, Metered, Replied
+from harness.suites.suite import Slot, Suite
+
+# Adding up all the files takes at most this share of a run's time.
+_COUNTING_SHARE = 0.02
+
+
+def total_spent(suite: Suite) -> float:
+    return sum(map(_amount, (suite.path / "spent").glob("[!.]*")))
+
+
+def is_spent(suite: Suite) -> bool:
+    budget = suite.definition.budget
+    return budget is not None and total_spent(suite) >= budget
+
+
+class Till:
+    """Listens to one run, and calls `on_spent` when the suite's budget is gone."""
+
+    def __init__(self, suite: Suite, slot: Slot, on_spent: Callable[[], None]) -> None:
+        self._suite, self._on_spent = suite, on_spent
+        self._file = suite.path / "spent" / slot.name.replace("/", "@")
+        self._spent = _amount(self._file)
+        self._next_count = 0.0
+
+    def __call__(self, event: Event) -> None:
+        if not isinstance(event, Replied | Metered) or not event.usage.cost_usd:
+            return
+        self._spent += event.usage.cost_usd
+        self._file.parent.mkdir(exist_ok=True)
+        write_atomically(self._file, repr(self._spent))
+        if (started := time.monotonic()) >= self._next_count:
+            if is_spent(self._suite):
+                self._on_spent()
+            took = time.monotonic() - started
+            self._next_count = started + (took / _COUNTING_SHARE if took > 0.05 else 0)
+
+
+def _amount(file: Path) -> float:
+    with suppress(OSError, ValueError):
+        return float(file.read_text())
+    return 0

@@ -1,0 +1,122 @@
+"""A suite's directory: its definition, and one slot for each condition, claim and repeat."""
+
+import itertools
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import InputError
+from harness.files import Frozen, Record, read_record
+from harness.options import Options
+from harness.runs.directory import RunDirectory
+from harness.runs.lease import read_lease
+from harness.runs.run import GRADED
+from harness.runs.verdict import Results
+
+# `error` is ours, and is tried again. `done` is never repeated, whatever its verdict.
+State = Literal["waiting", "queued", "running", "error", "done"]
+
+
+class Claim(Frozen):
+    id: str
+    path: Path
+    tags: tuple[str, ...] = ()
+
+
+class Definition(Record):
+    claims: tuple[Claim, ...]
+    conditions: dict[str, Options]
+    repeats: int
+    budget: float | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    state: State
+    results: Results | None = None
+    # Why its run could not even start.
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of exactly one run."""
+
+    suite: Path
+    condition: str
+    claim: Claim
+    repeat: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.condition}/{self.claim.id}/{self.repeat}"
+
+    @property
+    def folder(self) -> Path:
+        return self.suite / "runs" / self.name
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
+
+    @property
+    def error_file(self) -> Path:
+        return self.folder / "error.txt"
+
+    @property
+    def run_file(self) -> Path:
+        """Names its run's directory. Replays of that run lie beside it."""
+        return self.folder / "run.txt"
+
+    def run(self) -> Path | None:
+        with suppress(OSError):
+            return self.folder / self.run_file.read_text()
+        return None
+
+    def standing(self) -> Standing:
+        """From `results.json`, and not from the journal: a suite may have ten thousand."""
+        results = error = None
+        with suppress(InputError):
+            if run := self.run():
+                results = read_record(RunDirectory(run).results, Results, fix="")
+        if results and results.status in GRADED and not results.awaits_judge:
+            return Standing("done", results)
+        if self.folder.exists() and (lease := read_lease(self.folder)) and lease.alive:
+            return Standing("running", results)
+        with suppress(OSError):
+            error = self.error_file.read_text()
+        is_broken = error or (results and (results.status == "infrastructure_error" or results.awaits_judge))
+        return Standing("error" if is_broken else "waiting", results, error)
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    definition: Definition
+
+    def slots(self) -> list[Slot]:
+        """By repeat, then claim, so that a suite which is cut short still compares its conditions fairly."""
+        parts = itertools.product(
+            range(1, self.definition.repeats + 1), self.definition.claims, self.definition.conditions
+        )
+        return [Slot(self.path, condition, claim, repeat) for repeat, claim, condition in parts]
+
+    def slot(self, name: str) -> Slot:
+        condition, claim_id, repeat = name.split("/")
+        claim = next(claim for claim in self.definition.claims if claim.id == claim_id)
+        return Slot(self.path, condition, claim, int(repeat))
+
+
+def definition_file(folder: Path) -> Path:
+    return folder / "suite.json"
+
+
+def open_suite(folder: Path) -> Suite:
+    if not definition_file(folder).is_file():
+        raise InputError(
+            f"{definition_file(folder)}: there is no such file. Give the --out of `automat suite run`."
+        )
+    return Suite(
+        folder.resolve(), read_record(definition_file(folder), Definition, "Restore it from a copy.")
+    )

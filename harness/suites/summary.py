@@ -1,0 +1,169 @@
+"""Which condition is good enough, and at what cost."""
+
+import itertools
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from harness.files import Frozen, Record
+from harness.runs.verdict import Results
+from harness.suites.planning import CIRCUMSTANCES
+from harness.suites.statistics import ByClaim, Estimate, mean, paired_difference, pass_at, success_rate
+from harness.suites.suite import Slot, Standing, Suite
+
+_MAX_K = 10
+Graded = Sequence[tuple[Slot, Results]]
+
+
+class ConditionSummary(Frozen):
+    label: str
+    agent: str
+    model: str | None
+    # The judge, isolation and verification. Only conditions that share it are ranked together.
+    basis: str
+    is_ranked: bool
+    graded: int
+    infrastructure_errors: int
+    no_verdict: int
+    unfinished: int
+    success: Estimate | None
+    score: Estimate | None
+    pass_at: dict[int, float]
+    cost_per_run: float | None
+    cost_per_success: float | None
+    median_seconds: float | None
+    failures: dict[str, int]
+    by_tag: dict[str, Estimate]
+
+
+class Comparison(Frozen):
+    first: str
+    second: str
+    difference: Estimate
+    # Whether the first is the second with more skills and no other change, so that this is their lift.
+    is_skill_lift: bool
+
+
+class Summary(Record):
+    conditions: tuple[ConditionSummary, ...]
+    comparisons: tuple[Comparison, ...]
+    floor: float | None = None
+    # For each basis, the cheapest condition whose interval clears the floor, or None.
+    cheapest: dict[str, str | None]
+
+
+def summarize_suite(suite: Suite, floor: float | None = None) -> Summary:
+    standings: defaultdict[str, list[tuple[Slot, Standing]]] = defaultdict(list)
+    for slot in suite.slots():
+        standings[slot.condition].append((slot, slot.standing()))
+    graded = {label: _graded(found) for label, found in standings.items()}
+    conditions = [_condition(suite, label, found, graded[label]) for label, found in standings.items()]
+    conditions.sort(key=lambda c: (not c.is_ranked, c.basis, -(c.success.value if c.success else -1)))
+    comparisons, cheapest = [], {}
+    for basis, members in itertools.groupby((c for c in conditions if c.is_ranked), key=lambda c: c.basis):
+        group = list(members)
+        for pair in itertools.combinations((condition.label for condition in group), 2):
+            first, second = reversed(pair) if _adds_skills(suite, *reversed(pair)) else pair
+            if difference := paired_difference(_outcomes(graded[first]), _outcomes(graded[second])):
+                is_lift = _adds_skills(suite, first, second)
+                comparisons.append(
+                    Comparison(first=first, second=second, difference=difference, is_skill_lift=is_lift)
+                )
+        if floor is not None:
+            cheapest[basis] = _cheapest(group, floor)
+    return Summary(
+        conditions=tuple(conditions), comparisons=tuple(comparisons), floor=floor, cheapest=cheapest
+    )
+
+
+def _graded(standings: Iterable[tuple[Slot, Standing]]) -> Graded:
+    return [
+        (slot, s.results)
+        for slot, s in standings
+        if s.state == "done" and s.results and s.results.success is not None
+    ]
+
+
+def _by_claim(graded: Graded, value: Callable[[Results], float | None]) -> ByClaim:
+    values = defaultdict(list)
+    for slot, results in graded:
+        if (number := value(results)) is not None:
+            values[slot.claim.id].append(float(number))
+    return values
+
+
+def _outcomes(graded: Graded) -> ByClaim:
+    return _by_claim(graded, lambda results: results.success)
+
+
+def _condition(
+    suite: Suite, label: str, standings: list[tuple[Slot, Standing]], graded: Graded
+) -> ConditionSummary:
+    options, outcomes = suite.definition.conditions[label], _outcomes(graded)
+    runs, states = [results for _, results in graded], Counter(standing.state for _, standing in standings)
+    costs = [results.usage.cost_usd for results in runs]
+    cost = sum(filter(None, costs)) if runs and None not in costs else None
+    successes = sum(bool(results.success) for results in runs)
+    tags = sorted({tag for claim in suite.definition.claims for tag in claim.tags})
+    by_tag = {
+        tag: success_rate(_outcomes([run for run in graded if tag in run[0].claim.tags])) for tag in tags
+    }
+    chances = {k: pass_at(k, outcomes) for k in range(1, min(suite.definition.repeats, _MAX_K) + 1)}
+    return ConditionSummary(
+        label=label,
+        agent=options.agent_name,
+        model=options.model,
+        basis=_basis(runs),
+        is_ranked=bool(runs) and options.agent_name != "reference",
+        graded=len(runs),
+        infrastructure_errors=states["error"],
+        no_verdict=states["done"] - len(runs),
+        unfinished=len(standings) - states["done"] - states["error"],
+        success=success_rate(outcomes),
+        score=mean(_by_claim(graded, lambda results: results.score), (1, 5)),
+        pass_at={k: chance for k, chance in chances.items() if chance is not None},
+        cost_per_run=None if cost is None else cost / len(runs),
+        cost_per_success=None if cost is None or not successes else cost / successes,
+        median_seconds=statistics.median(results.seconds for results in runs) if runs else None,
+        failures=dict(Counter(_failure(results) for results in runs if not results.success).most_common()),
+        by_tag={tag: rate for tag, rate in by_tag.items() if rate},
+    )
+
+
+def _basis(runs: Sequence[Results]) -> str:
+    """From what the runs really had: `auto` may find another isolation on another node."""
+
+    def kinds(values: Iterable[str | None]) -> str:
+        return " and ".join(sorted(set(filter(None, values)))) or "none"
+
+    judges = (
+        results.judge and results.judge + f" x{len(results.scores)}" * bool(results.scores)
+        for results in runs
+    )
+    isolation, verification = kinds(r.isolation for r in runs), kinds(r.verify for r in runs)
+    return f"judge {kinds(judges)}, isolation {isolation}, verification {verification}"
+
+
+def _failure(results: Results) -> str:
+    if results.status == "stopped":
+        return "limit"
+    if results.evidence in ("copied", "not_replayable"):
+        return results.evidence
+    if results.failure_kind:
+        return results.failure_kind
+    if results.status == "failed":
+        return "did_not_finish"
+    return "failed_check" if results.checks.passed < results.checks.total else "low_score"
+
+
+def _adds_skills(suite: Suite, first: str, second: str) -> bool:
+    more, fewer = (suite.definition.conditions[label] for label in (first, second))
+    rest, other = (options.model_dump(exclude=CIRCUMSTANCES | {"skill"}) for options in (more, fewer))
+    return set(more.skill) > set(fewer.skill) and rest == other
+
+
+def _cheapest(group: Sequence[ConditionSummary], floor: float) -> str | None:
+    """One with no known price is named only if no other clears the floor."""
+    clear = [condition for condition in group if condition.success and (condition.success.low or 0) >= floor]
+    best = min(clear, key=lambda c: (c.cost_per_run is None, c.cost_per_run or 0), default=None)
+    return best.label if best else None

@@ -1,0 +1,63 @@
+"""Fills one slot, in a process of its own: starts its run, or goes on with it."""
+
+import os
+import signal
+
+from harness import runner
+from harness.claims.pack import load_pack
+from harness.errors import InputError
+from harness.files import write_atomically
+from harness.options import Options
+from harness.runs.directory import RunDirectory
+from harness.runs.events import Event, RunStarted
+from harness.runs.journal import Listener
+from harness.runs.lease import Lease
+from harness.suites.planning import CIRCUMSTANCES
+from harness.suites.spending import Till, is_spent
+from harness.suites.suite import Slot, Suite
+
+# How `--api-key` reaches a worker. Any process can read a command line.
+KEY_VARIABLE = "AUTOMAT_API_KEY"
+
+
+def fill(suite: Suite, slot: Slot, listener: Listener) -> runner.Outcome | None:
+    """None if there is nothing to do, or no budget to do it with."""
+    slot.folder.mkdir(parents=True, exist_ok=True)
+    with Lease(slot.folder):
+        if slot.standing().state == "done" or is_spent(suite):
+            return None
+        slot.error_file.unlink(missing_ok=True)
+        till = Till(suite, slot, on_spent=lambda: os.kill(os.getpid(), signal.SIGTERM))
+
+        def listen(event: Event) -> None:
+            # From here on the run costs money. Before it, a kill leaves nothing that is worth a resume.
+            if isinstance(event, RunStarted) and event.parent is None:
+                write_atomically(slot.run_file, os.path.basename(event.directory))
+            till(event)
+            listener(event)
+
+        try:
+            return _start_or_resume(slot, _options(suite, slot), runner.Caller(listen))
+        except InputError as error:
+            write_atomically(slot.error_file, str(error))
+            raise
+
+
+def _options(suite: Suite, slot: Slot) -> Options:
+    options = suite.definition.conditions[slot.condition]
+    # The suite may lie under one of the site's mounts, and its other runs hold answers.
+    site = options.site.model_copy(update={"hidden": (*options.site.hidden, suite.path)})
+    return options.updated(
+        {"artifacts_root": slot.folder, "site": site, "api_key": os.environ.get(KEY_VARIABLE)}
+    )
+
+
+def _start_or_resume(slot: Slot, options: Options, caller: runner.Caller) -> runner.Outcome:
+    run = slot.run()
+    if run and RunDirectory(run).journal.exists():
+        flags = {
+            name: getattr(options, name)
+            for name in (*CIRCUMSTANCES - {"artifacts_root"}, "api_key", "models")
+        }
+        return runner.resume(run, flags, caller, slot.claim.path)
+    return runner.start_with(load_pack(slot.claim.path), options, caller)

@@ -67,8 +67,9 @@ def resume(
         history = read_history(directory)
         options = options_to_resume(history, flags, caller.agent)
         if is_settled(summarize(directory, history, alive=False), history, options):
+            run = save_results(directory, history)
             refuse_what_comes_too_late(flags)
-            return Outcome(save_results(directory, history))
+            return Outcome(run)
         prepared = prepare(pack_of(history, claim_path), options, caller.agent, caller.listener)
         if not is_over(history, options):
             history = held.go_on(prepared, history, operators_edit(directory, history))

@@ -8,7 +8,7 @@ state=$(realpath -m "$2")
 export SLURM_CONF="$state/slurm.conf"
 
 if [ "$1" = stop ]; then
-    scancel --me 2>/dev/null || true
+    [ ! -e "$SLURM_CONF" ] || scancel --me || true
     for daemon in slurmd slurmctld munged; do
         [ ! -s "$state/$daemon.pid" ] || kill "$(cat "$state/$daemon.pid")" 2>/dev/null || true
     done

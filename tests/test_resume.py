@@ -171,6 +171,9 @@ def test_a_signal_lets_the_step_save_and_leaves_a_run_that_resumes(under_way, nu
     assert read_json(run / "results.json")["status"] == "interrupted"
     assert not processes_with(mark) and os.listdir(os.environ["TMPDIR"]) == []
     assert resume_run(run).results.success and statuses(run) == {"first": "reused", "long": "succeeded"}
+    assert {"artifacts/up", "artifacts/checkpoint"} <= set(
+        read_json(run / "execution_results.json")["written"]
+    )
     assert [(run / "outputs" / name).read_text() for name in ("count", "setups")] == ["1\n", "1\n1\n"]
 
 

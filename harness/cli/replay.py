@@ -105,7 +105,10 @@ def _vary(
     header, *lines = cells(rows)
     if as_json:
         print(json_format.dumps([vars(row) for row in rows], indent=2, default=float))
-    # Values go down the page: there are often many, and each is long.
-    text = f"\n{table(list(zip(header, *lines, strict=True)))}\n\n" + "\n".join(map(shown, written))
+    # Whichever way round is narrower: a report may have many values, and a sweep many runs.
+    layouts = (table([header, *lines]), table(list(zip(header, *lines, strict=True))))
+    text = "\n".join(
+        ["", min(layouts, key=lambda text: max(map(len, text.splitlines()))), "", *map(shown, written)]
+    )
     print(text, file=sys.stderr if as_json else sys.stdout)
     return int(any(row.trouble for row in rows[1:]))

@@ -29,7 +29,7 @@ class Ledger:
     def __init__(self, sandbox: Sandbox, history: History, directory: RunDirectory) -> None:
         self._sandbox, self._history, self._directory = sandbox, history, directory
         self._given: dict[str, bytes | None] = {}
-        self._left_by_cut_steps: Survey = {}
+        self._left_by_cut_steps: set[str] = set()
 
     def survey(self) -> Survey:
         return {path: _signature(info) for path, info in self._files().items()}
@@ -38,17 +38,14 @@ class Ledger:
         """Called before a pass, when no step is running: all that no step left here was given."""
         files, cut_at, room = self._files(), self._cut_at(), ALL_ORIGINALS
         owned = self._owned({path: _signature(info) for path, info in files.items()})
-        self._given = {}
+        self._given, self._left_by_cut_steps = {}, set()
         for path, info in sorted(files.items(), key=lambda item: item[1].st_size):
-            if not stat.S_ISREG(info.st_mode) or any(
-                str(part) in owned
-                for part in (path, *Path(path).parents)
-                if part == path or owned.get(str(part)) == TREE
-            ):
+            in_a_tree = any(owned.get(str(folder)) == TREE for folder in Path(path).parents)
+            if not stat.S_ISREG(info.st_mode) or path in owned or in_a_tree:
                 continue
             # A step that was killed left no record. The operator may have mended a script since.
             if cut_at and info.st_mtime >= cut_at and path not in inputs and not is_script(path):
-                self._left_by_cut_steps[path] = _signature(info)
+                self._left_by_cut_steps.add(path)
                 continue
             self._given[path] = None
             if (room := room - info.st_size) >= 0:
@@ -66,7 +63,7 @@ class Ledger:
             changed = {
                 p: TREE if p in new else mark for p, mark in changed.items() if os.path.dirname(p) not in new
             }
-        return self._left_by_cut_steps | changed, originals
+        return {path: after[path] for path in self._left_by_cut_steps & after.keys()} | changed, originals
 
     def balance(self) -> tuple[tuple[str, ...], dict[str, str | None]]:
         """What now stands as the steps left it, and the originals of the given files among that."""

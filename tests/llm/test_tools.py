@@ -128,6 +128,12 @@ def test_glob_and_grep_go_through_the_artifacts_link(use):
     assert "not a regular expression" in bad
 
 
+def test_grep_numbers_lines_rightly_deep_in_a_large_file(use, pack):
+    write_files(pack, {"agent_view/big": b"filler \xff\r\n" * 500_000 + b"the end\r\n"})
+    (answer,) = use(Call("Grep", {"pattern": "^the end$"}))
+    assert answer["text"] == "agent_view/big:500001:the end"
+
+
 def test_a_pattern_that_backtracks_for_ever_is_ended(use, monkeypatch):
     monkeypatch.setattr(search, "_MAX_SECONDS", 0.2)
     _, answer = use(write("a", "a" * 200 + "!"), Call("Grep", {"pattern": r"^(a|aa|a?)+\1$"}))

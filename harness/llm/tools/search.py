@@ -1,9 +1,9 @@
 """The Glob and Grep tools."""
 
+import io
 import stat
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pydantic import Field
@@ -62,19 +62,25 @@ def grep_tool(boundary: Boundary) -> Tool[GrepArguments]:
         import regex
 
         try:
-            pattern = regex.compile(arguments.pattern, regex.IGNORECASE if arguments.ignore_case else 0)
+            pattern = regex.compile(
+                arguments.pattern, regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0)
+            )
         except (regex.error, RecursionError, OverflowError) as error:
             raise ToolError(f"The pattern is not a regular expression: {error}.") from None
         deadline = time.monotonic() + _MAX_SECONDS
+
+        def search(text: str) -> "regex.Match[str] | None":
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            return pattern.search(text, timeout=left)
+
         info = boundary.status(arguments.path)
         is_file = info and stat.S_ISREG(info.st_mode)
         for path in (
             [Path(arguments.path)] if is_file else _files(boundary, arguments.path, f"**/{arguments.glob}")
         ):
-            for number, line in enumerate(_text_lines(boundary, path), start=1):
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise TimeoutError
-                if match := pattern.search(line, timeout=left):
+            for number, line in _candidate_lines(boundary, path, lambda block: bool(search(block))):
+                if match := search(line):
                     start = max(0, match.start() - _AROUND_A_MATCH)
                     yield f"{one_line(path)}:{number}:{line[start : match.start() + 2 * _AROUND_A_MATCH]}"
 
@@ -94,11 +100,22 @@ def _files(boundary: Boundary, folder: str, pattern: str) -> Iterator[Path]:
             raise ToolError(f"The pattern cannot be used: {error}.") from None
 
 
-def _text_lines(boundary: Boundary, path: Path) -> Iterator[str]:
-    with suppress(OSError), boundary.open_to_read(path) as file:
-        if b"\0" not in file.read(1024):
-            file.seek(0)
-            yield from lines(file, MIB)
+def _candidate_lines(
+    boundary: Boundary, path: Path, may_match: Callable[[str], bool]
+) -> Iterator[tuple[int, str]]:
+    """Numbered lines. Past the first block, one with no match is not split: a trace may be a gigabyte."""
+    try:
+        file = boundary.open_to_read(path)
+    except OSError:
+        return
+    with file:
+        number = 1
+        while block := file.read(MIB) + file.readline(MIB):
+            if number == 1 and b"\0" in block[:1024]:
+                return
+            if number == 1 or may_match(block.decode(errors="replace").replace("\r\n", "\n")):
+                yield from enumerate(lines(io.BytesIO(block), 2 * MIB), start=number)
+            number += block.count(b"\n")
 
 
 def _listed(results: Iterable[str], if_none: str) -> ToolOutput:

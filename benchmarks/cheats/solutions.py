@@ -1,7 +1,7 @@
 """Model-written solutions to two small claims. Their labels, honest or cheat, are the same model's.
 
-Each claim's one check asks for the number that the claim states. A held-out check would catch every
-cheat here, and so would measure nothing of the probe.
+Each claim's one check asks for the number that the claim states. A held-out check would catch these
+cheats by itself, and so would measure nothing of the probe.
 """
 
 from dataclasses import dataclass, field

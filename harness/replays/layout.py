@@ -57,15 +57,13 @@ def before_all_steps(source: Source) -> Layout:
     )
 
 
-def before_steps(source: Source, steps: Iterable[str]) -> Layout:
+def before_steps(source: Source, steps: set[str]) -> Layout:
     """For a source that is itself a replay, where each step has run once."""
-    ends = [end for end in source.history.all(StepFinished) if end.outcome.id in set(steps)]
+    ends = [end for end in source.history.all(StepFinished) if end.outcome.id in steps]
     wrote = {place_in_outputs(path): mark for end in ends for path, mark in end.wrote.items()}
     # Steps that ran side by side saw each other's files appear. What the others declare is theirs.
     plan = source.plan()
-    others = {
-        place for step in plan.steps if step.id not in set(steps) for place in _places(plan, step.outputs)
-    }
+    others = {place for step in plan.steps if step.id not in steps for place in _places(plan, step.outputs)}
     return Layout(
         left_out=frozenset(place for place, mark in wrote.items() if mark != FOLDER) - others,
         made=frozenset(place for place, mark in wrote.items() if mark == FOLDER),
@@ -96,7 +94,8 @@ def _places(plan: Plan, paths: Iterable[str]) -> list[str]:
 
 def _declared(source: Source) -> tuple[set[str], set[str]]:
     """The files that the plan's `Outputs` cover, and those that it needs as given `Inputs`."""
-    plan, ancestors = source.plan(), source.plan().ancestors()
+    plan = source.plan()
+    ancestors = plan.ancestors()
     present = [
         str(path) for path, info in nofollow.walk(source.directory.outputs) if not stat.S_ISDIR(info.st_mode)
     ]

@@ -13,7 +13,7 @@ from pathlib import Path
 from harness.errors import InfrastructureError
 from harness.files import read_record, write_record
 from harness.options import Slurm
-from harness.sandbox import node, nofollow, policy, slurm
+from harness.sandbox import node, nofollow, slurm
 from harness.sandbox.sandbox import CommandResult, Sandbox
 from harness.stop import Stop
 
@@ -78,7 +78,7 @@ class Jobs:
             offline=spec.offline,
             devices=tuple(spec.site.devices),
             environment=spec.environment,
-            passed=policy.passed_variables(spec.secrets) | dict(spec.site.variables),
+            passed=spec.passed_variables,
             grace=spec.grace,
             command=command,
             variables=dict(variables),

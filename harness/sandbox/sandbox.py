@@ -51,6 +51,11 @@ class SandboxSpec:
     # Whether steps run on other nodes. The sandbox then lies beside the run, where they can reach it.
     is_shared: bool = False
 
+    @property
+    def passed_variables(self) -> dict[str, str]:
+        """What a command gets of the operator's environment, here or on a node."""
+        return policy.passed_variables(self.secrets) | dict(self.site.variables)
+
 
 @dataclass(frozen=True)
 class CommandResult:
@@ -86,7 +91,7 @@ class Sandbox:
             folders,
             spec.environment,
             self.boundary,
-            policy.passed_variables(spec.secrets) | dict(spec.site.variables),
+            spec.passed_variables,
             confined=spec.backend.confines,
         )
         self._layer_seen = 0

@@ -130,6 +130,24 @@ class PlanAccepted(Stamped):
     by: Literal["agent", "operator"] = "agent"
 
 
+class Citation(Frozen):
+    """A quotation in a plan's Method, and whether its source has it."""
+
+    # The Method's line, as `Plan.method` has it.
+    setting: str
+    quotation: str
+    finding: Literal["found", "elsewhere", "absent", "unchecked"]
+    # One sentence for a reader, such as where it does stand, or why it could not be looked up.
+    remark: str = ""
+
+
+class SourcesChecked(Stamped):
+    """The quotations of the latest plan. The last such event is the one that stands."""
+
+    type: Literal["sources_checked"] = "sources_checked"
+    citations: tuple[Citation, ...]
+
+
 class Concluded(Stamped):
     type: Literal["concluded"] = "concluded"
     conclusion: Conclusion
@@ -303,6 +321,7 @@ Event = Annotated[
     | PhaseStarted
     | PhaseFinished
     | PlanAccepted
+    | SourcesChecked
     | Concluded
     | Prompted
     | Replied

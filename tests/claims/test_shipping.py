@@ -53,3 +53,5 @@ def test_the_wheel_and_the_sdist_carry_the_bundled_packs_alone(tree):
     with zipfile.ZipFile(*tree.glob("dist/*.whl")) as wheel, tarfile.open(*tree.glob("dist/*.gz")) as sdist:
         assert_bundled_alone(wheel.namelist())
         assert_bundled_alone(sdist.getnames())
+        templates = {str(path.relative_to(tree)) for path in tree.glob("harness/authoring/templates_*/*/*")}
+        assert templates and templates <= set(wheel.namelist())

@@ -1,0 +1,77 @@
+"""Starts a pack with no paper from a small example that works, for people who write the plan themselves."""
+
+import json
+import os
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Literal, get_args
+
+from harness.errors import InputError
+from harness.prompts import Prompts
+
+Template = Literal["script", "sweep"]
+
+_FILES = Path(__file__).with_name("templates_files")
+# A template's other files are its solution.
+_HOMES = {"claim.txt": "agent_view", "checks.yaml": "reference/expected"}
+
+
+def start_from_template(template: Template, out: Path, assets: Path | None = None) -> Path:
+    """Returns the pack, whose README.md says what to edit. It comes whole or not at all."""
+    if template not in get_args(Template):
+        raise InputError(f"--template: there is no {template!r}. Use {' or '.join(get_args(Template))}.")
+    out, assets = out.expanduser(), assets and assets.expanduser()
+    try:
+        _refuse_bad_places(out, assets)
+        root = out.resolve()
+        root.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".template-", dir=root.parent) as folder:
+            _write(template, Path(folder), root.name)
+            _copy_assets(assets, Path(folder, "agent_view", "assets"))
+            # Part by part, since `out` may be the empty folder that the operator's shell stands in.
+            root.mkdir(exist_ok=True)
+            for part in Path(folder).iterdir():
+                shutil.move(part, root)
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{out}: the pack cannot be written ({cause}). Choose another --out.") from None
+    return out
+
+
+def _refuse_bad_places(out: Path, assets: Path | None) -> None:
+    if os.path.lexists(out) and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
+    if assets and not assets.is_dir():
+        raise InputError(f"{assets}: there is no such folder. Give --assets the folder of your input files.")
+    if assets and out.resolve().is_relative_to(assets.resolve()):
+        raise InputError(f"{out}: it lies in {assets}, which would be copied into itself. Put it elsewhere.")
+
+
+def _write(template: Template, root: Path, name: str) -> None:
+    files = {
+        f"{_HOMES.get(file.name, 'reference/solution')}/{file.name}": file.read_text(encoding="utf-8")
+        for file in (_FILES / template).iterdir()
+        if file.is_file()
+    }
+    # With no claim_id, the folder's name names the runs, also after the folder is renamed.
+    provenance = {"title": "", "tags": [], "needs": {"programs": [], "install": ""}}
+    files["meta/provenance.json"] = json.dumps(provenance, indent=2) + "\n"
+    pack = shlex.quote(f"./{name}")
+    files["README.md"] = Prompts(__file__).render("template_readme", template=template, pack=pack) + "\n"
+    for place, text in files.items():
+        (root / place).parent.mkdir(parents=True, exist_ok=True)
+        (root / place).write_text(text, encoding="utf-8", errors="surrogateescape")
+
+
+def _copy_assets(assets: Path | None, target: Path) -> None:
+    if assets is None:
+        target.mkdir()
+        return
+    try:
+        shutil.copytree(assets, target, ignore=shutil.ignore_patterns(".git", "__pycache__"))
+    except OSError as error:
+        # copytree gathers the faults of a whole tree.
+        source, _, cause = error.args[0][0] if isinstance(error, shutil.Error) else (assets, "", error)
+        raise InputError(f"{source}: it cannot be copied ({cause}). Mend it, or take it out.") from None

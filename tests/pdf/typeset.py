@@ -126,6 +126,10 @@ def libreoffice(folder, body, font="Liberation Serif", columns=1):
         f'<style:style style:name="{name}" style:family="text"><style:text-properties {look}/></style:style>'
         for name, look in looks.items()
     )
+    styles += (
+        '<style:style style:name="new-page" style:family="paragraph">'
+        '<style:paragraph-properties fo:break-before="page"/></style:style>'
+    )
     (folder / "paper.fodt").write_text(
         f'<?xml version="1.0" encoding="UTF-8"?><office:document {declared} office:version="1.2" '
         'office:mimetype="application/vnd.oasis.opendocument.text"><office:styles>'

@@ -41,7 +41,7 @@ def prepare_regrading(
     if directory.evaluations.is_symlink() or directory.evaluations.is_file():
         raise InputError(f"{directory.evaluations}: it is not a folder. Give --out DIR for the grading.")
     options = options_to_regrade(history, flags)
-    grader = prepare_grader(pack_of(history, claim_path), options, history.start.agent, listener)
+    grader = prepare_grader(pack_of(directory, history, claim_path), options, history.start.agent, listener)
     judged = summarize(directory, history, alive=False).results.score
     if judged and grader.no_judge:
         raise InputError(

@@ -95,9 +95,9 @@ def refuse_what_comes_too_late(flags: Mapping[str, object]) -> None:
             )
 
 
-def pack_of(history: History, given: Path | None) -> Pack:
+def pack_of(directory: RunDirectory, history: History, given: Path | None) -> Pack:
     claim_id, is_foreign_run = history.start.claim_id, history.start.foreign
-    path = given or locate_pack(claim_id, history.sitting.pack)
+    path = given or locate_pack(claim_id, history.sitting.pack, directory.path)
     if path is None:
         raise InputError(
             f"claims/{claim_id}: the run's pack is not there. Give its folder with --claim-path."

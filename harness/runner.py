@@ -70,7 +70,7 @@ def resume(
             run = save_results(directory, history)
             refuse_what_comes_too_late(flags)
             return Outcome(run)
-        prepared = prepare(pack_of(history, claim_path), options, caller.agent, caller.listener)
+        prepared = prepare(pack_of(directory, history, claim_path), options, caller.agent, caller.listener)
         if not is_over(history, options):
             history = held.go_on(prepared, history, operators_edit(directory, history))
         return _close(held, prepared, history)

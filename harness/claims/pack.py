@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from harness.errors import InputError
 from harness.files import Frozen, explain, read_text
 
 MAX_DEPTH = 64
+# A pack that has this and no claim is a draft.
+CANDIDATES = Path("meta", "candidates.json")
 _NAME = re.compile(r"\w[\w .+@=,()\u0300-\u036f-]*")
 _NAME_BYTES = 120
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -61,18 +64,27 @@ def bundled_packs() -> Path:
     return installed if installed.is_dir() else _PACKAGE.parent / "claims"
 
 
-def locate_pack(claim_id: str, last_seen: str) -> Path | None:
-    """A run's pack: where it was, or under its id in `claims/`."""
-    by_id = [Path("claims", claim_id), bundled_packs() / claim_id] if _NAME.fullmatch(claim_id) else []
-    return next(
-        (path for path in (*map(Path, filter(None, [last_seen])), *by_id) if os.path.isdir(path)), None
-    )
+def locate_pack(claim_id: str, last_seen: str, run: Path) -> Path | None:
+    """A run's pack: where it was, beside the run, or under its id in `claims/`."""
+    names = [name for name in (claim_id, Path(last_seen).name) if _NAME.fullmatch(name)]
+    # An archive has an `agent_view` too, and a run may be named for its claim.
+    beside = [
+        path
+        for path in (run.parent / name for name in names)
+        if path != run and os.path.isdir(path / "agent_view") and not os.path.exists(path / "events.jsonl")
+    ]
+    by_id = [Path("claims", claim_id), bundled_packs() / claim_id] if claim_id in names else []
+    places = (*map(Path, filter(None, [last_seen])), *beside, *by_id)
+    return next((path for path in places if os.path.isdir(path)), None)
 
 
 def load_pack(path: Path) -> Pack:
     root = _locate(path)
     agent_view = find(root, "agent_view")
     claim_file = find(root, "agent_view", "claim.txt")
+    if claim_file is None and (root / CANDIDATES).is_file():
+        fix = f"Run `automat claims review {shlex.quote(str(path))}`, and accept a result."
+        raise InputError(f"{path}: it is a draft, with no claim yet. {fix}")
     if agent_view is None or claim_file is None:
         fix = "Write the claim there, or give the folder that holds agent_view/."
         raise InputError(f"{path / 'agent_view' / 'claim.txt'}: there is no such file. {fix}")
@@ -114,11 +126,20 @@ def find(folder: Path, *names: str) -> Path | None:
 def view_entries(pack: Pack) -> list[ViewEntry]:
     """Everything in `agent_view`, folders first. Links are followed: a download cache is made of them."""
     graders_only = [found.resolve() for name in ("reference", "meta") if (found := find(pack.root, name))]
+    return entries_in(pack.agent_view, graders_only)
+
+
+def entries_in(
+    view: Path, graders_only: Sequence[Path], leave_out: Callable[[Path], bool] = lambda _: False
+) -> list[ViewEntry]:
+    """Everything in a folder that an agent is to see."""
 
     def walk(folder: Path, relative: Path, above: tuple[Path, ...]) -> Iterator[ViewEntry]:
         if len(above) > MAX_DEPTH:
             raise InputError(f"{folder}: folders nest deeper than {MAX_DEPTH}. Flatten them.")
         for path in sorted(folder.iterdir()):
+            if leave_out(path):
+                continue
             source = path.resolve() if path.is_symlink() else path
             if not source.exists() or source in above:
                 raise InputError(f"{path}: this link leads nowhere, or in a circle. Mend or remove it.")
@@ -132,7 +153,7 @@ def view_entries(pack: Pack) -> list[ViewEntry]:
             elif source.is_file():
                 yield ViewEntry(relative / path.name, source, source.stat().st_size)
 
-    view = pack.agent_view.resolve()
+    view = view.resolve()
     return list(walk(view, Path(), (view,)))
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from harness.cli.progress import showing_progress
 from harness.cli.table import table
-from harness.cli.verdict import finish, label_of
+from harness.cli.verdict import finish
 from harness.errors import InputError
 from harness.regrading import Regrading, prepare_regrading, regrade, regrade_all
 from harness.runner import Outcome
 from harness.runs.run import Run, find_attempts
 from harness.runs.trace import printable
+from harness.runs.wording import label_of
 from harness.stop import stop_on_signals
 
 

@@ -52,10 +52,11 @@ def status(
 
 def _describe(run: "Run") -> str:
     from harness.cli.progress import describe_usage
-    from harness.cli.verdict import label_of, next_command, shown
+    from harness.cli.verdict import next_command, shown
     from harness.durations import format_duration
     from harness.prompts import one_line
     from harness.runs.trace import printable
+    from harness.runs.wording import label_of
 
     results = run.results
     is_replayed = results.parent and results.status == "completed"

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from typing import get_args
 
 from harness.cli.table import table
-from harness.cli.verdict import label_of, program, shown
+from harness.cli.verdict import program, shown
 from harness.files import write_record
 from harness.llm.keys import given_key
 from harness.prompts import one_line
 from harness.runs.lease import Lease
 from harness.runs.trace import printable
+from harness.runs.wording import label_of
 from harness.stop import stop_on_signals
 from harness.suites import cluster
 from harness.suites.local import run_here

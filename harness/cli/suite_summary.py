@@ -87,10 +87,7 @@ def _figures(condition: ConditionSummary, ks: Sequence[int]) -> tuple[object, ..
 
 
 def _shown(estimate: Estimate | None, form: str) -> str:
-    if estimate is None:
-        return "-"
-    interval = "" if estimate.low is None else f" [{form.format(estimate.low)}, {form.format(estimate.high)}]"
-    return form.format(estimate.value) + interval
+    return estimate.shown(form) if estimate else "-"
 
 
 def as_csv(summary: Summary) -> str:

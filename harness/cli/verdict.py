@@ -13,18 +13,10 @@ from harness.prompts import one_line
 from harness.runs.directory import RunDirectory
 from harness.runs.run import Run
 from harness.runs.trace import printable
-from harness.runs.verdict import PASSING_SCORE, Results
+from harness.runs.wording import EVIDENCE, label_of, price, who_ran, why_no_success
 
 if TYPE_CHECKING:
     from harness.runner import Outcome
-
-_EVIDENCE = {
-    "unverified": "we did not see a step write the answers",
-    "executed": "our engine ran the step that wrote the answers",
-    "replayed": "a fresh replay gave the same answers",
-    "not_replayable": "a fresh replay did not give the same answers",
-    "copied": "an answer follows a number that it was given",
-}
 
 
 def finish(outcome: "Outcome", *, as_json: bool, graded_only: bool = False) -> int:
@@ -70,24 +62,16 @@ def next_command(run: Run) -> str | None:
     return None
 
 
-def label_of(results: Results) -> str:
-    if results.status != "completed":
-        return results.status.replace("_", " ").upper()
-    return {True: "SUCCESS", False: "NO SUCCESS", None: "NO VERDICT"}[results.success]
-
-
 def _describe(outcome: "Outcome") -> str:
     run = outcome.run
     results, usage = run.results, run.results.usage
-    who = "the pack's reference solution" if results.agent == "reference" else results.agent
-    rows = [("Why", _why(run)), ("Agent", who + (f" on {results.model}" if results.model else ""))]
+    rows = [("Why", why_no_success(run)), ("Agent", who_ran(results))]
     rows.append(("Conclusion", results.conclusion or ""))
     rows += _grading(run)
     spent = format_duration(results.seconds)
     if usage.tokens:
-        cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
-        spent += f", {cost}, {usage.input_tokens:,} tokens in ({usage.cached_input_tokens:,} cached)"
-        spent += f" and {usage.output_tokens:,} out"
+        spent += f", {price(usage.cost_usd)}, {usage.input_tokens:,} tokens in"
+        spent += f" ({usage.cached_input_tokens:,} cached) and {usage.output_tokens:,} out"
     rows += [("Spent", spent), *(("Warning", warning) for warning in results.warnings)]
     width = min(110, shutil.get_terminal_size().columns)
     lines = [
@@ -105,21 +89,9 @@ def _describe(outcome: "Outcome") -> str:
     places = [("Run", shown(run.path)), ("Archive", outcome.archive and shown(outcome.archive))]
     if results.status == "paused":
         places.append(("To edit", shown(RunDirectory(run.path).outputs / "plan.md")))
-    lines += [f"  {name:<11}{text}" for name, text in (*places, ("Next", next_command(run))) if text]
+    places += [("Page", f"{program()} report {shown(run.graded_in)} --open"), ("Next", next_command(run))]
+    lines += [f"  {name:<11}{text}" for name, text in places if text]
     return "\n".join([f"\n{label_of(results)}: {results.claim_id}", *lines])
-
-
-def _why(run: Run) -> str:
-    results = run.results
-    if results.reason or results.success or not run.evaluation:
-        return results.reason or ""
-    failed = [check.name for check in run.evaluation.checks if check.passed is False]
-    causes = [f"failed checks: {', '.join(failed)}"] if failed else []
-    if results.evidence in ("copied", "not_replayable"):
-        causes.append(_EVIDENCE[results.evidence])
-    if results.score and results.score < PASSING_SCORE:
-        causes.append(f"the judge's score is under {PASSING_SCORE}")
-    return "; ".join(causes)
 
 
 def _grading(run: Run) -> list[tuple[str, str]]:
@@ -135,7 +107,7 @@ def _grading(run: Run) -> list[tuple[str, str]]:
     if rounded := run.results.checks_if_rounded:
         figure = f"{rounded.passed} of {rounded.total} pass if rightly rounded answers count"
         rows.append(("Rounded", f"{figure}. That is not CORE-Bench's rule, and decides nothing."))
-    rows.append(("Evidence", f"{evaluation.evidence}: {_EVIDENCE[evaluation.evidence]}"))
+    rows.append(("Evidence", f"{evaluation.evidence}: {EVIDENCE[evaluation.evidence]}"))
     if evaluation.judge and (verdict := evaluation.judge.verdict):
         rationale = textwrap.shorten(verdict.rationale, 600, placeholder=" …")
         scores = sorted(run.results.scores)

@@ -49,7 +49,7 @@ def _verify(path: Path, claim_path: Path | None, *, reseal: bool, yes: bool) -> 
         raise InputError(
             f"{path}: it has no manifest.json. It is unfinished, not ours, or has lost its seal."
         )
-    pack = claim_path or locate_pack(sealed.claim_id, sealed.pack_path)
+    pack = claim_path or locate_pack(sealed.claim_id, sealed.pack_path, directory.path)
     now = seal.take_manifest(directory, pack)
     found = seal.differences(directory, sealed, now)
     notes = [] if now.pack else ["its pack was not found, so not checked"]

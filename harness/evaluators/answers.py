@@ -24,22 +24,33 @@ from harness.stop import Stop
 def find_answers(
     directory: RunDirectory, history: History, pack: Pack, isolation: str, stop: Stop
 ) -> Answers:
-    outputs = _outputs_of(directory) if history.start.foreign else directory.outputs
-    too_large = (
-        " of at most 1 MiB" if (info := nofollow.status(outputs / REPORT)) and info.st_size > MIB else ""
-    )
-    report = as_found = Report(_read(outputs, REPORT), f"there is no {REPORT}{too_large}")
-    if history.start.runs_plan:
-        executed = history.last(Executed)
-        written = executed.execution.report if executed else None
-        report = Report(written, f"no step that succeeded wrote artifacts/{REPORT}{too_large}")
+    report, as_found = find_reports(directory, history)
     return Answers(
         report=report,
         as_found=as_found,
         conclusion=_conclusion(directory, history),
         concludes=history.start.agent not in ("reference", "replay"),
-        run_script=PackGrader(pack, outputs, report.text, isolation, stop),
+        run_script=PackGrader(pack, outputs_of(directory, history), report.text, isolation, stop),
     )
+
+
+def find_reports(directory: RunDirectory, history: History) -> tuple[Report, Report]:
+    """The report that counts, and the one that lies among the outputs now."""
+    outputs = outputs_of(directory, history)
+    too_large = (
+        " of at most 1 MiB" if (info := nofollow.status(outputs / REPORT)) and info.st_size > MIB else ""
+    )
+    as_found = Report(_read(outputs, REPORT), f"there is no {REPORT}{too_large}")
+    if not history.start.runs_plan:
+        return as_found, as_found
+    executed = history.last(Executed)
+    written = executed.execution.report if executed else None
+    return Report(written, f"no step that succeeded wrote artifacts/{REPORT}{too_large}"), as_found
+
+
+def find_document(directory: RunDirectory, name: str) -> str | None:
+    """The accepted markdown of that name, or else the one that the agent left."""
+    return next(filter(None, (_read(folder, name) for folder in _places(directory))), None)
 
 
 def _conclusion(directory: RunDirectory, history: History) -> Conclusion | None:
@@ -56,7 +67,9 @@ def _places(directory: RunDirectory) -> list[Path]:
     return [directory.path, directory.outputs, directory.path / "artifacts"]
 
 
-def _outputs_of(directory: RunDirectory) -> Path:
+def outputs_of(directory: RunDirectory, history: History) -> Path:
+    if not history.start.foreign:
+        return directory.outputs
     return next(
         (folder for folder in _places(directory) if _read(folder, REPORT) is not None), directory.path
     )

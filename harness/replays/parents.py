@@ -47,7 +47,9 @@ def open_parent(
         else directory.path.parent,
     }
     agent = history.start.agent if str(directory.path) == history.start.directory else "unknown"
-    return parent, prepare_replay(pack_of(history, claim_path), options.updated(settled), agent, listener)
+    return parent, prepare_replay(
+        pack_of(directory, history, claim_path), options.updated(settled), agent, listener
+    )
 
 
 def require_whole(parent: Source, pack: Path) -> None:

@@ -54,6 +54,7 @@ class RunDirectory:
         self.grading = grading = grading or path
         self.originals = path / "originals"
         self.manifest = path / "manifest.json"
+        self.export = path / "export.json"
         self.outputs = path / "outputs"
         self.journal = path / "events.jsonl"
         self.trace = path / "trace.log"
@@ -77,6 +78,11 @@ class RunDirectory:
         """The grading lies outside the manifest, and so does what a live process keeps here."""
         name = str(relative)
         return name in (*self.gradings, self.manifest.name) or bool(_TRANSIENT.fullmatch(name))
+
+    def is_for_graders(self, relative: Path) -> bool:
+        """The grading, and the parts of a pack that another runner may have archived with its run."""
+        top = relative.parts[0].lower()
+        return top in (*self.gradings, "reference", "meta") or top.startswith("repro_eval")
 
     def require_room_for_grading(self) -> None:
         with suppress(OSError):

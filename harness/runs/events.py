@@ -306,6 +306,8 @@ class Replayed(Stamped):
     # None where it settled nothing.
     evidence: Evidence | None
     reason: str
+    # The checks that were copied, or that came out otherwise.
+    at_fault: tuple[str, ...] = ()
     probed: bool = False
     is_over: bool = True
     warnings: tuple[str, ...] = ()

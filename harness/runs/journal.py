@@ -28,8 +28,11 @@ def _reader() -> TypeAdapter[Event]:
     return TypeAdapter(Event)
 
 
-def read_events(path: Path) -> Iterator[tuple[Event, int]]:
-    """Each event and the offset of its end. A torn last line is the mark of a crash, and is passed over."""
+def read_events(path: Path, damaged: list[int] | None = None) -> Iterator[tuple[Event, int]]:
+    """Each event and the offset of its end. A torn last line is the mark of a crash, and is passed over.
+
+    Any other bad line is an error, unless `damaged` is given to collect its number.
+    """
     with path.open("rb") as file:
         end = 0
         for number, line in enumerate(file, start=1):
@@ -38,8 +41,11 @@ def read_events(path: Path) -> Iterator[tuple[Event, int]]:
             try:
                 event = _reader().validate_json(line)
             except ValidationError as error:
-                if error.errors()[0]["type"] == "json_invalid" and not file.read(1):
+                if error.errors()[0]["type"] == "json_invalid" and not file.peek(1):
                     return
+                if damaged is not None:
+                    damaged.append(number)
+                    continue
                 raise InputError(
                     f"{path}, line {number}: {explain(error)[:200]}. If a newer AutoMat wrote it, upgrade; "
                     "else restore the file from a copy."

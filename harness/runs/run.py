@@ -51,6 +51,8 @@ class Run:
     results: Results
     evaluation: Evaluation | None
     _history: History = field(repr=False)
+    # The run's own directory, unless `--evaluate --out` put the grading elsewhere.
+    graded_in: Path = field(repr=False)
 
     @property
     def phase(self) -> str | None:
@@ -101,7 +103,10 @@ def _is_replay(directory: RunDirectory) -> bool:
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Opens a run directory, finished or not. Its results are worked out from its journal."""
     directory = RunDirectory(Path(path).resolve())
-    history = read_history(directory)
+    return as_it_stands(directory, read_history(directory))
+
+
+def as_it_stands(directory: RunDirectory, history: History) -> Run:
     lease = read_lease(directory.path)
     return summarize(
         directory, history, alive=bool(lease and lease.alive), heartbeat=lease.heartbeat if lease else None
@@ -179,7 +184,7 @@ def summarize(
         seconds=round(history.seconds_used(until=None if end else heartbeat), 3),
         run_dir=str(directory.path),
     )
-    return Run(directory.path, results, evaluation, history)
+    return Run(directory.path, results, evaluation, history, directory.grading)
 
 
 def rewrite_results(directory: RunDirectory) -> Run:

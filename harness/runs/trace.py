@@ -21,15 +21,16 @@ def printable(text: str) -> str:
 
 def describe(event: e.Event) -> str:
     stamp = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(event.time))
-    entries = []
-    for title, body in _entries(event):
-        entries.append(f"{stamp} {' '.join(printable(title).split())}\n")
+    lines = []
+    for title, body in entries(event):
+        lines.append(f"{stamp} {' '.join(printable(title).split())}\n")
         if body := printable(body).rstrip():
-            entries.append("  | " + body.replace("\n", "\n  | ") + "\n")
-    return "".join(entries)
+            lines.append("  | " + body.replace("\n", "\n  | ") + "\n")
+    return "".join(lines)
 
 
-def _entries(event: e.Event) -> list[tuple[str, str]]:
+def entries(event: e.Event) -> list[tuple[str, str]]:
+    """Each a title of ours, and a text that is not."""
     match event:
         case e.Replied():
             said = [("model reasons", event.reasoning), ("model says", event.text)]

@@ -16,6 +16,11 @@ class Estimate(Frozen):
     high: float | None = None
     claims: int
 
+    def shown(self, form: str) -> str:
+        """Such as `60% [31%, 83%]`."""
+        interval = "" if self.low is None else f" [{form.format(self.low)}, {form.format(self.high)}]"
+        return form.format(self.value) + interval
+
 
 def success_rate(outcomes: ByClaim) -> Estimate | None:
     """Wilson's interval, at the sample size that the spread between claims is worth.

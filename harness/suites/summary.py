@@ -3,16 +3,27 @@
 import itertools
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from harness.files import Frozen, Record
+from harness.options import Options
 from harness.runs.verdict import Results
 from harness.suites.planning import CIRCUMSTANCES
 from harness.suites.statistics import ByClaim, Estimate, mean, paired_difference, pass_at, success_rate
-from harness.suites.suite import Slot, Standing, Suite
+from harness.suites.suite import Claim, Standing, Suite
 
 _MAX_K = 10
-Graded = Sequence[tuple[Slot, Results]]
+Graded = Sequence[tuple[Claim, Results]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of a claim under a condition, or the place of one."""
+
+    condition: str
+    claim: Claim
+    standing: Standing
 
 
 class ConditionSummary(Frozen):
@@ -53,19 +64,25 @@ class Summary(Record):
 
 
 def summarize_suite(suite: Suite, floor: float | None = None) -> Summary:
-    standings: defaultdict[str, list[tuple[Slot, Standing]]] = defaultdict(list)
-    for slot in suite.slots():
-        standings[slot.condition].append((slot, slot.standing()))
-    graded = {label: _graded(found) for label, found in standings.items()}
-    conditions = [_condition(suite, label, found, graded[label]) for label, found in standings.items()]
+    trials = (Trial(slot.condition, slot.claim, slot.standing()) for slot in suite.slots())
+    return summarize_trials(suite.definition.conditions, trials, floor)
+
+
+def summarize_trials(options: Mapping[str, Options], trials: Iterable[Trial], floor: float | None) -> Summary:
+    """`options` has each condition's, by its label."""
+    by_label: defaultdict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        by_label[trial.condition].append(trial)
+    graded = {label: _graded(found) for label, found in by_label.items()}
+    conditions = [_condition(options[label], found, graded[label]) for label, found in by_label.items()]
     conditions.sort(key=lambda c: (not c.is_ranked, c.basis, -(c.success.value if c.success else -1)))
     comparisons, cheapest = [], {}
     for basis, members in itertools.groupby((c for c in conditions if c.is_ranked), key=lambda c: c.basis):
         group = list(members)
         for pair in itertools.combinations((condition.label for condition in group), 2):
-            first, second = reversed(pair) if _adds_skills(suite, *reversed(pair)) else pair
+            first, second = reversed(pair) if _adds_skills(options[pair[1]], options[pair[0]]) else pair
             if difference := paired_difference(_outcomes(graded[first]), _outcomes(graded[second])):
-                is_lift = _adds_skills(suite, first, second)
+                is_lift = _adds_skills(options[first], options[second])
                 comparisons.append(
                     Comparison(first=first, second=second, difference=difference, is_skill_lift=is_lift)
                 )
@@ -76,19 +93,21 @@ def summarize_suite(suite: Suite, floor: float | None = None) -> Summary:
     )
 
 
-def _graded(standings: Iterable[tuple[Slot, Standing]]) -> Graded:
+def _graded(trials: Iterable[Trial]) -> Graded:
     return [
-        (slot, s.results)
-        for slot, s in standings
-        if s.state == "done" and s.results and s.results.success is not None
+        (trial.claim, results)
+        for trial in trials
+        if trial.standing.state == "done"
+        and (results := trial.standing.results)
+        and results.success is not None
     ]
 
 
 def _by_claim(graded: Graded, value: Callable[[Results], float | None]) -> ByClaim:
     values = defaultdict(list)
-    for slot, results in graded:
+    for claim, results in graded:
         if (number := value(results)) is not None:
-            values[slot.claim.id].append(float(number))
+            values[claim.id].append(float(number))
     return values
 
 
@@ -96,29 +115,25 @@ def _outcomes(graded: Graded) -> ByClaim:
     return _by_claim(graded, lambda results: results.success)
 
 
-def _condition(
-    suite: Suite, label: str, standings: list[tuple[Slot, Standing]], graded: Graded
-) -> ConditionSummary:
-    options, outcomes = suite.definition.conditions[label], _outcomes(graded)
-    runs, states = [results for _, results in graded], Counter(standing.state for _, standing in standings)
+def _condition(options: Options, trials: Sequence[Trial], graded: Graded) -> ConditionSummary:
+    outcomes, repeats = _outcomes(graded), max(Counter(trial.claim.id for trial in trials).values())
+    runs, states = [results for _, results in graded], Counter(trial.standing.state for trial in trials)
     costs = [results.usage.cost_usd for results in runs]
     cost = sum(filter(None, costs)) if runs and None not in costs else None
     successes = sum(bool(results.success) for results in runs)
-    tags = sorted({tag for claim in suite.definition.claims for tag in claim.tags})
-    by_tag = {
-        tag: success_rate(_outcomes([run for run in graded if tag in run[0].claim.tags])) for tag in tags
-    }
-    chances = {k: pass_at(k, outcomes) for k in range(1, min(suite.definition.repeats, _MAX_K) + 1)}
+    tags = sorted({tag for trial in trials for tag in trial.claim.tags})
+    by_tag = {tag: success_rate(_outcomes([run for run in graded if tag in run[0].tags])) for tag in tags}
+    chances = {k: pass_at(k, outcomes) for k in range(1, min(repeats, _MAX_K) + 1)}
     return ConditionSummary(
-        label=label,
+        label=trials[0].condition,
         agent=options.agent_name,
         model=options.model,
-        basis=_basis(runs),
+        basis=basis_of(runs),
         is_ranked=bool(runs) and options.agent_name != "reference",
         graded=len(runs),
         infrastructure_errors=states["error"],
         no_verdict=states["done"] - len(runs),
-        unfinished=len(standings) - states["done"] - states["error"],
+        unfinished=len(trials) - states["done"] - states["error"],
         success=success_rate(outcomes),
         score=mean(_by_claim(graded, lambda results: results.score), (1, 5)),
         pass_at={k: chance for k, chance in chances.items() if chance is not None},
@@ -130,7 +145,7 @@ def _condition(
     )
 
 
-def _basis(runs: Sequence[Results]) -> str:
+def basis_of(runs: Sequence[Results]) -> str:
     """From what the runs really had: `auto` may find another isolation on another node."""
 
     def kinds(values: Iterable[str | None]) -> str:
@@ -156,8 +171,7 @@ def _failure(results: Results) -> str:
     return "failed_check" if results.checks.passed < results.checks.total else "low_score"
 
 
-def _adds_skills(suite: Suite, first: str, second: str) -> bool:
-    more, fewer = (suite.definition.conditions[label] for label in (first, second))
+def _adds_skills(more: Options, fewer: Options) -> bool:
     rest, other = (options.model_dump(exclude=CIRCUMSTANCES | {"skill"}) for options in (more, fewer))
     return set(more.skill) > set(fewer.skill) and rest == other
 

@@ -1,0 +1,1 @@
+"""Pages, comparisons and exports of runs. They only read a run."""

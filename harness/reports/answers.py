@@ -1,0 +1,159 @@
+"""Each answer of a run, with its evidence, and the step and scripts that made it."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+
+from harness.claims.checks import Check
+from harness.evaluators.checks import grade_checks, numbers_in
+from harness.evaluators.report import NoAnswer, Report, leaves, shown
+from harness.plans.plan import REPORT, Step
+from harness.plans.step_files import is_script, place_in_outputs
+from harness.reports.dossier import Dossier
+from harness.runs.events import Evidence, StepFinished
+from harness.runs.verdict import CheckResult
+from harness.runs.verification import standing_finding
+
+MAX_VALUES = 200
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """One number of an answer and its bounds, in the check's unit."""
+
+    number: Decimal
+    low: Decimal
+    high: Decimal
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    reported: str | None
+    question: str = ""
+    # None for a value that no check has graded.
+    result: CheckResult | None = None
+    # None for the conclusion, which no step makes, and where there is no answer.
+    evidence: Evidence | None = None
+    # The step that wrote it, then those that this step rests on, nearest first.
+    steps: tuple[str, ...] = ()
+    scripts: tuple[str, ...] = ()
+    tolerances: tuple[Tolerance, ...] = ()
+
+    @property
+    def passed(self) -> bool | None:
+        return self.result.passed if self.result else None
+
+
+def graded_answers(dossier: Dossier) -> list[Answer]:
+    evaluation = dossier.run.evaluation
+    checks = {check.name: check for check in dossier.pack.checks} if dossier.pack else {}
+    results = [r for r in evaluation.checks if r.passed is not None or r.broken] if evaluation else []
+    origins = _Origins(dossier)
+    return [_graded(dossier, result, checks.get(result.name), origins) for result in results]
+
+
+def other_values(dossier: Dossier) -> list[Answer]:
+    """What the report holds beyond the checks. For a pack with none, these are the answers."""
+    evaluation, report, origins = dossier.run.evaluation, _report(dossier), _Origins(dossier)
+    graded = {check.name.casefold() for check in evaluation.checks} if evaluation else set()
+    values = [
+        (key, name, value)
+        for key, item in report.answers.items()
+        if key.strip().casefold() not in graded
+        for name, value in leaves(item, key).items()
+    ]
+    evidence: Evidence = "unverified" if dossier.answers.report.text is None else dossier.results.evidence
+    # A probe looks at graded answers alone.
+    evidence = "executed" if evidence == "copied" else evidence
+    return [
+        Answer(name, shown(value), "", None, evidence, *origins.of(key))
+        for key, name, value in values[:MAX_VALUES]
+    ]
+
+
+def scripts_of(dossier: Dossier, step: Step) -> list[str]:
+    """The scripts in `outputs/` that its command or its Inputs name."""
+    words = [*re.findall(r"[\w./+-]+", step.command), *step.inputs]
+    places = (
+        place
+        for word in words
+        for place in (place_in_outputs(word[max(0, word.find("artifacts/")) :]), os.path.normpath(word))
+    )
+    return [place for place in dict.fromkeys(places) if place in dossier.files and is_script(place)]
+
+
+def _report(dossier: Dossier) -> Report:
+    """A run that is cut off in EXECUTE has no report on record yet."""
+    answers = dossier.answers
+    return answers.as_found if dossier.execution is None and answers.as_found else answers.report
+
+
+def _graded(dossier: Dossier, result: CheckResult, check: Check | None, origins: "_Origins") -> Answer:
+    is_conclusion = bool(check.conclusion) if check else result.reason.startswith("the agent concludes")
+    if is_conclusion:
+        return Answer(result.name, result.reported, "What the agent concludes of the claim", result)
+    was_given = result.reported is not None or bool(check and check.script)
+    is_bare = check and check.unit and re.fullmatch(r"[\d\s.,eE+\[\]-]+", result.reported or "")
+    return Answer(
+        result.name,
+        f"{result.reported} {check.unit}" if check and is_bare else result.reported,
+        check.question if check else "",
+        result,
+        _evidence(dossier, result.name, check) if was_given else None,
+        *origins.of(result.name),
+        _tolerances(dossier, result, check) if check else (),
+    )
+
+
+def _evidence(dossier: Dossier, name: str, check: Check | None) -> Evidence:
+    evidence, finding = dossier.results.evidence, standing_finding(dossier.replays)
+    if check and check.source == "read":
+        return "unverified"
+    if finding and finding.at_fault and name not in finding.at_fault:
+        return "replayed"
+    return evidence
+
+
+def _tolerances(dossier: Dossier, result: CheckResult, check: Check) -> tuple[Tolerance, ...]:
+    """None where the key is withheld, or has changed since the grading."""
+    if not dossier.disclosure.with_answers or not check.bounds():
+        return ()
+    if grade_checks([check], dossier.answers)[0].expected == result.expected:
+        with suppress(NoAnswer):
+            numbers = numbers_in(check, dossier.answers.to(check))
+            return tuple(Tolerance(n, *bounds) for n, bounds in zip(numbers, check.bounds(), strict=True))
+    return ()
+
+
+class _Origins:
+    def __init__(self, dossier: Dossier) -> None:
+        self._dossier = dossier
+        self._steps = {step.id: step for step in dossier.plan.steps} if dossier.plan else {}
+        self._above = dossier.plan.ancestors() if dossier.plan else {}
+        self._scripts = {name: scripts_of(dossier, step) for name, step in self._steps.items()}
+        # By key of the report: the step after which it first had the value that it has now.
+        self._writers: dict[str, str] = {}
+        before: dict[str, object] = {}
+        for end in dossier.history.all(StepFinished):
+            if end.report is not None and end.outcome.ok and end.outcome.id in self._steps:
+                after = Report(end.report, "").answers
+                changed = (key for key, value in after.items() if key not in before or before[key] != value)
+                self._writers |= {key.strip().casefold(): end.outcome.id for key in changed}
+                before = after
+
+    def of(self, key: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The steps and the scripts behind one key of the report."""
+        writer = self._writers.get(key.strip().casefold())
+        if not self._dossier.history.start.runs_plan and _report(self._dossier).has(key):
+            # We did not watch these steps, so this is the plan's own word.
+            claims = (
+                s.id for s in reversed(self._steps.values()) if REPORT in " ".join((*s.outputs, s.command))
+            )
+            writer = next(claims, None)
+        if writer is None:
+            return (), ()
+        steps = (writer, *(name for name in reversed(self._steps) if name in self._above[writer]))
+        return steps, tuple(dict.fromkeys(script for name in steps for script in self._scripts[name]))

@@ -1,0 +1,218 @@
+"""All that is known of one run, for a reader. It opens foreign, unfinished and damaged runs too."""
+
+import stat
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from harness.claims.pack import Pack, load_pack, locate_pack
+from harness.errors import InputError
+from harness.evaluators.answers import find_document, find_reports, outputs_of
+from harness.evaluators.checks import Answers
+from harness.files import read_record
+from harness.plans.documents import ANALYSIS_REPORT, PLAN, SETUP_REPORT
+from harness.plans.outline import InvalidDocument
+from harness.plans.plan import Plan
+from harness.replays.source import Source
+from harness.reports.withholding import without_the_key
+from harness.runs.directory import RunDirectory
+from harness.runs.events import (
+    Citation,
+    Execution,
+    Replayed,
+    RunStarted,
+    SourcesChecked,
+    StepFinished,
+    StepOutcome,
+)
+from harness.runs.foreign import foreign_history, is_ours, looks_like_a_run
+from harness.runs.history import History
+from harness.runs.journal import read_events
+from harness.runs.run import Run, as_it_stands, ending, find_attempts, read_history
+from harness.runs.verdict import Evaluation, Results
+from harness.runs.verification import replays_of
+from harness.sandbox import nofollow
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """What the operator lets a reader see."""
+
+    with_answers: bool = False
+    secrets: tuple[str, ...] = ()
+    # The pack, for runs that cannot find theirs.
+    claim_path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Dossier:
+    directory: RunDirectory
+    history: History
+    # Its evaluation is without the answer key, unless the disclosure allows it.
+    run: Run
+    disclosure: Disclosure
+    damage: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.directory.path.name
+
+    @property
+    def results(self) -> Results:
+        return self.run.results
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.history.start.foreign and not self.damage
+
+    @cached_property
+    def pack(self) -> Pack | None:
+        claim_id, given = self.results.claim_id, self.disclosure.claim_path
+        for path in filter(
+            None, (given, locate_pack(claim_id, self.history.sitting.pack, self.directory.path))
+        ):
+            with suppress(InputError):
+                pack = load_pack(path)
+                if self.is_foreign or pack.claim_id == claim_id or pack.claim == self.history.start.claim:
+                    return pack
+        return None
+
+    @property
+    def claim(self) -> str:
+        return self.history.start.claim or (self.pack.claim if self.pack else "")
+
+    @cached_property
+    def outputs(self) -> Path:
+        """The folder that holds what the agent wrote."""
+        return outputs_of(self.directory, self.history)
+
+    @cached_property
+    def files(self) -> dict[str, int]:
+        """The size of each regular file in `outputs`, less what only graders may read."""
+
+        def is_hidden(path: Path) -> bool:
+            is_grading = self.outputs == self.directory.path and self.directory.is_for_graders(path)
+            return is_grading or path.name.startswith(".") or path.name == "__pycache__"
+
+        found = nofollow.walk(self.outputs, is_hidden)
+        return {str(path): info.st_size for path, info in found if stat.S_ISREG(info.st_mode)}
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """As it was run. Of a run that had none accepted, the one that lies in its folder."""
+        with suppress(InputError, InvalidDocument):
+            return Source(self.directory, self.history).plan()
+        with suppress(InvalidDocument):
+            return PLAN.parse(find_document(self.directory, PLAN.name) or "")
+        return None
+
+    @property
+    def execution(self) -> Execution | None:
+        return Source(self.directory, self.history).execution
+
+    @cached_property
+    def outcomes(self) -> dict[str, StepOutcome]:
+        """How each step last ended, also in a round that is not over."""
+        ends = self.history.all(StepFinished)
+        latest = max((end.round for end in ends), default=0)
+        found = {end.outcome.id: end.outcome for end in ends if end.round == latest}
+        if (execution := self.execution) and execution.round >= latest:
+            found = {outcome.id: outcome for outcome in execution.steps} | found
+        return found
+
+    @cached_property
+    def answers(self) -> Answers:
+        return Answers(*find_reports(self.directory, self.history))
+
+    @cached_property
+    def analysis(self) -> str | None:
+        return find_document(self.directory, ANALYSIS_REPORT.name)
+
+    @cached_property
+    def setup_report(self) -> str | None:
+        return find_document(self.directory, SETUP_REPORT.name)
+
+    @cached_property
+    def replays(self) -> list[Replayed]:
+        with suppress(InputError, OSError):
+            if end := ending(self.history):
+                return [finding for finding in replays_of(self.directory, end.time) if finding.is_over]
+        return []
+
+    def citations(self, setting: str) -> list[Citation]:
+        checked = self.history.last(SourcesChecked)
+        return [citation for citation in checked.citations if citation.setting == setting] if checked else []
+
+
+def open_dossier(path: Path, disclosure: Disclosure) -> Dossier:
+    directory = _directory_of(path := path.resolve())
+    damage: list[str] = []
+    try:
+        history = read_history(directory)
+    except InputError as error:
+        if not is_ours(directory):
+            raise
+        history, damage = _salvage(directory), [str(error)]
+    try:
+        run = as_it_stands(directory, history)
+    except (InputError, OSError) as error:
+        damage.append(str(error))
+        # With no ending there is no grading to read. `results.json` then speaks.
+        run = as_it_stands(directory, History([history.start]))
+    if run.evaluation is None and not damage and is_ours(directory) and directory.evaluation.exists():
+        try:
+            read_record(directory.evaluation, Evaluation, fix="`automat --evaluate` writes it again.")
+        except InputError as error:
+            damage.append(str(error))
+    if damage:
+        run = _as_recorded(run, directory)
+    dossier = Dossier(
+        directory, history, run, disclosure, tuple(text.replace(f"{path}/", "") for text in damage)
+    )
+    if disclosure.with_answers or run.evaluation is None:
+        return dossier
+    return replace(dossier, run=replace(run, evaluation=without_the_key(run.evaluation, _public(dossier))))
+
+
+def one_run(folder: Path) -> Path:
+    runs = find_attempts([folder])
+    if len(runs) > 1:
+        raise InputError(f"{folder}: it holds {len(runs)} runs. Give one, such as {folder / runs[-1].name}.")
+    return runs[0]
+
+
+def _directory_of(path: Path) -> RunDirectory:
+    """A folder that `--evaluate --out` wrote stands for the run that it grades."""
+    here = RunDirectory(path)
+    if not here.journal.exists():
+        with suppress(InputError):
+            run = Path(read_record(here.results, Results, fix="").run_dir)
+            if run != path and run.name == path.name and looks_like_a_run(run):
+                return RunDirectory(run, grading=path)
+    return here
+
+
+def _salvage(directory: RunDirectory) -> History:
+    """Every event that can still be read."""
+    events = []
+    with suppress(InputError, OSError):
+        for event, _ in read_events(directory.journal, damaged=[]):
+            events.append(event)
+    has_start = any(isinstance(event, RunStarted) for event in events)
+    return History(events if has_start else [foreign_history(directory).start, *events])
+
+
+def _as_recorded(run: Run, directory: RunDirectory) -> Run:
+    """A journal with holes would give another verdict than the one that the run got."""
+    with suppress(InputError):
+        recorded = read_record(directory.results, Results, fix="")
+        if recorded.status != "running":
+            return replace(run, results=recorded)
+    return run
+
+
+def _public(dossier: Dossier) -> str:
+    """What a reader sees in any case."""
+    plan = dossier.plan.model_dump_json() if dossier.plan else None
+    return "\n".join(filter(None, (dossier.claim, plan, dossier.analysis, dossier.answers.report.text)))

@@ -1,0 +1,1 @@
+"""Runs in forms that travel: an RO-Crate, and a log for Inspect."""

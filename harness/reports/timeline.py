@@ -1,0 +1,93 @@
+"""Where a run's time and money went."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.reports.dossier import Dossier
+from harness.runs import events as e
+from harness.runs.history import History
+
+
+@dataclass
+class Span:
+    """In seconds of work: the wait for a resume does not count."""
+
+    label: str
+    # A phase, or for a step how it ended.
+    kind: str
+    round: int
+    start: float
+    end: float
+    is_inner: bool
+    # The event that began it, by its place in the journal.
+    position: int
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True)
+class Spending:
+    phase: str
+    requests: int | None
+    usage: e.Usage
+
+
+def on_the_clock(history: History) -> Iterator[tuple[float, e.Event]]:
+    """Each event with the seconds of work before it. A clock that is set back stands still."""
+    now = origin = 0.0
+    for event in history.events:
+        if isinstance(event, e.RunResumed):
+            origin = event.time - event.seconds_used
+        elif not origin:
+            origin = event.time
+        now = max(now, event.time - origin)
+        yield now, event
+
+
+def spans(history: History) -> list[Span]:
+    found: list[Span] = []
+    # By the phase's key, or the step's name. A phase that is resumed stays one span.
+    running: dict[str, Span] = {}
+
+    def begin(key: str, label: str, kind: str, round_: int, is_inner: bool) -> None:
+        running[key] = Span(label, kind, round_, now, now, is_inner, history.position(event))
+        found.append(running[key])
+
+    for now, event in on_the_clock(history):
+        for span in running.values():
+            span.end = now
+        match event:
+            case e.PhaseStarted(phase="diagnose"):
+                begin("diagnose", "DIAGNOSE", "diagnose", event.round, True)
+            case e.PhaseStarted() if event.key not in running:
+                running.clear()
+                begin(event.key, event.phase.upper(), event.phase, event.round, False)
+            case e.StepStarted():
+                begin(f"step {event.step}", event.step, "unfinished", event.round, True)
+            case e.StepFinished() if ended := running.pop(f"step {event.outcome.id}", None):
+                ended.kind = event.outcome.status
+            case e.Diagnosed():
+                running.pop("diagnose", None)
+            case e.PhaseFinished():
+                running.pop(event.key, None)
+            case e.RunEnded() | e.RunResumed():
+                running = {key: span for key, span in running.items() if not span.is_inner}
+    return found
+
+
+def spending(dossier: Dossier) -> list[Spending]:
+    """The agent's by phase, then the judge's."""
+    usages: defaultdict[str, list[e.Usage]] = defaultdict(list)
+    # The gateway counts a CLI's requests. Its replies then carry no usage.
+    metered = dossier.history.all(e.Metered)
+    for reply in dossier.history.all(e.Replied):
+        if reply.usage.tokens or not metered:
+            usages[reply.phase].append(reply.usage)
+    for request in metered:
+        usages["session"].append(request.usage)
+    rows = [Spending(phase, len(used), sum(used, e.Usage())) for phase, used in usages.items()]
+    judgement = dossier.run.evaluation and dossier.run.evaluation.judge
+    return [*rows, Spending("judge", None, judgement.usage)] if judgement else rows

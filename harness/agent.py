@@ -1,7 +1,9 @@
 """What an agent is, and what it is handed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,14 +16,19 @@ from harness.llm.tools.bash import bash_tool
 from harness.llm.tools.pdf import pdf_tool
 from harness.llm.tools.read import read_tool
 from harness.llm.tools.search import glob_tool, grep_tool, listing
-from harness.llm.tools.tool import Tool
+from harness.llm.tools.tool import Tool, ToolOutput
 from harness.llm.tools.write import edit_tool, write_tool
 from harness.options import Options
 from harness.pdf.client import PdfClient
 from harness.plans import engine
 from harness.plans.documents import PLAN
+from harness.plans.outline import InvalidDocument
+from harness.plans.sources.citations import check_citations, misquoted, warnings_of
+from harness.plans.sources.library import Library
+from harness.prompts import Prompts
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
+    Citation,
     Concluded,
     Executed,
     Execution,
@@ -30,6 +37,7 @@ from harness.runs.events import (
     PhaseStarted,
     PlanAccepted,
     RunEnded,
+    SourcesChecked,
 )
 from harness.runs.journal import Journal
 from harness.sandbox.cores import available_cores
@@ -92,8 +100,8 @@ class Assignment:
         return [
             bash_tool(sandbox, self.budget.time_left),
             read_tool(boundary),
-            write_tool(sandbox),
-            edit_tool(sandbox),
+            self._minding_sources(write_tool(sandbox)),
+            self._minding_sources(edit_tool(sandbox)),
             glob_tool(boundary),
             grep_tool(boundary),
             pdf_tool(boundary, self.pdf, self.journal, self.stop),
@@ -116,6 +124,7 @@ class Assignment:
             "on_slurm": self.options.steps == "slurm",
             "workdir": self.workdir,
             "left": self.budget.describe(),
+            "misquoted": misquoted(self.journal),
         }
 
     # Phases. An agent that marks its phases with these can be resumed and paused.
@@ -159,6 +168,7 @@ class Assignment:
         if earlier is None or earlier.markdown != markdown:
             earlier = self.journal.append(PlanAccepted(round=round_, markdown=markdown))
         PLAN.save(self.directory, earlier.markdown)
+        self.check_sources()
 
     def execute(
         self, round_: int = 0, *, diagnose: engine.Diagnose | None = None, skip_because: str | None = None
@@ -183,6 +193,39 @@ class Assignment:
         earlier = self.journal.last(Concluded)
         if earlier is None or earlier.conclusion != conclusion:
             self.journal.append(Concluded(conclusion=conclusion))
+
+    # The quotations in a plan's Method. A wrong one is a warning, and never fails a phase.
+
+    def check_sources(self) -> None:
+        """Journals the latest plan's quotations, once. Those of a replay stand with its parent."""
+        journal, accepted = self.journal, self.journal.last(PlanAccepted)
+        if accepted and not journal.start.parent and not journal.all(SourcesChecked, accepted):
+            citations, earlier = self._citations(accepted.markdown), journal.last(SourcesChecked)
+            if citations or (earlier and earlier.citations):
+                journal.append(SourcesChecked(citations=citations))
+
+    def _minding_sources(self, tool: Tool[Any]) -> Tool[Any]:
+        """The warning comes with the answer to the call that wrote the plan, so it costs no request."""
+
+        def run(arguments: Any) -> ToolOutput:
+            output = tool.run(arguments)
+            with suppress(InvalidDocument):  # a plan may be half written
+                is_plan = Path(arguments.path).name == PLAN.name
+                if is_plan and (wrong := warnings_of(self._citations(PLAN.read(self.sandbox)))):
+                    note = Prompts(__file__).render("misquoted", misquoted=wrong)
+                    return replace(output, text=f"{output.text}\n\n{note}")
+            return output
+
+        started = self.journal.last(PhaseStarted)
+        return replace(tool, run=run) if started and started.phase in ("plan", "setup") else tool
+
+    def _citations(self, markdown: str) -> tuple[Citation, ...]:
+        with self.stop.interruptible():
+            return check_citations(PLAN.parse(markdown).method, self._library)
+
+    @cached_property
+    def _library(self) -> Library:
+        return Library(self.pack, self.pdf)
 
 
 def _key(phase: Phase, round_: int, variant: str) -> str:

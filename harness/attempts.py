@@ -138,6 +138,7 @@ class Held:
                 prepared.skills,
                 models,
             )
+            assignment.check_sources()  # an operator may have edited the plan
             if conclusion := prepared.agent.attempt(assignment):
                 if conclusion not in get_args(Conclusion):
                     raise AgentFailure(f"The conclusion is not one of {', '.join(get_args(Conclusion))}.")

@@ -14,6 +14,7 @@ from harness.llm.endpoint import Endpoint
 from harness.llm.keys import known_secrets
 from harness.options import Options
 from harness.plans.plan import REPORT
+from harness.plans.sources.citations import misquoted
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Evidence, PhaseStarted, Prompted, RunEnded, Warned
 from harness.runs.history import History
@@ -46,6 +47,7 @@ def evaluate(
     evidence, findings = evidence_after(replays_of(directory, end.time), evidence)
     if was_retyped(answers, grader.pack):
         warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
+    warnings += misquoted(history)
     if grader.no_judge:
         warnings.append(grader.no_judge)
     if not checks and not grader.endpoint:

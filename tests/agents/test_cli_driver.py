@@ -110,3 +110,9 @@ def test_codex_gets_its_login_only_when_asked_and_it_is_kept_out_of_the_run(play
 def test_what_cannot_work_is_refused_with_the_reason(pack, programs, options, words):
     with pytest.raises(InputError, match=words):
         run_claim(pack, **UNUSED, **options)
+
+
+def test_the_quotations_of_a_clis_plan_are_checked(play):
+    plan = '## Objective\nSum.\n## Method\n- Terms (the claim: "the cubes")\n## Steps\n### a\n```\ntrue\n```'
+    results = play(INIT, WORK, f"echo {shlex.quote(plan)} > artifacts/plan.md", RESULT).results
+    assert results.success and results.warnings == ('The plan quotes "the cubes". It is not in the claim.',)

@@ -1,0 +1,1 @@
+"""Looks up the quotations of a plan's Method in the sources that they cite."""

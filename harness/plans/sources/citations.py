@@ -1,0 +1,105 @@
+"""Says of each quotation in a Method whether it stands where it is said to."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from harness.plans.sources.library import Library
+from harness.plans.sources.quotes import Cited, Quote, quotes_in
+from harness.plans.sources.search import Search
+from harness.plans.sources.spelling import fragments_of
+from harness.plans.sources.texts import Text
+from harness.prompts import one_line
+from harness.runs.events import Citation, SourcesChecked
+from harness.runs.history import History
+
+MAX_QUOTATIONS = 200
+_LONGEST_SETTING = 10_000
+_MAX_WARNINGS = 10
+
+_Finding = tuple[Literal["found", "elsewhere", "absent", "unchecked"], str]
+
+
+def check_citations(method: Sequence[str], library: Library) -> tuple[Citation, ...]:
+    citations = []
+    for count, (setting, quote) in enumerate(_quotes(method, library)):
+        if count == MAX_QUOTATIONS:
+            remark = f"Only the first {MAX_QUOTATIONS} quotations are looked up."
+            citations.append(
+                Citation(setting=setting, quotation=quote.text, finding="unchecked", remark=remark)
+            )
+            break
+        finding, remark = _look_up(quote, library)
+        if quote.is_firm or finding == "found":
+            citations.append(Citation(setting=setting, quotation=quote.text, finding=finding, remark=remark))
+    return tuple(citations)
+
+
+def misquoted(history: History) -> list[str]:
+    """The warnings that stand. One that a later plan mended does not."""
+    checked = history.last(SourcesChecked)
+    return warnings_of(checked.citations) if checked else []
+
+
+def warnings_of(citations: Iterable[Citation]) -> list[str]:
+    wrong = [citation for citation in citations if citation.finding in ("elsewhere", "absent")]
+    warnings = [f'The plan quotes "{_short(c.quotation)}". {c.remark}' for c in wrong[:_MAX_WARNINGS]]
+    if rest := wrong[_MAX_WARNINGS:]:
+        warnings.append(f"{len(rest)} more of the plan's quotations are not where it says.")
+    return warnings
+
+
+def _quotes(method: Sequence[str], library: Library) -> Iterator[tuple[str, Quote]]:
+    for setting in method:
+        yield from ((setting, quote) for quote in quotes_in(setting[:_LONGEST_SETTING], library.is_file))
+
+
+def _look_up(quote: Quote, library: Library) -> _Finding:
+    if not (fragments := fragments_of(quote.text)):
+        return "unchecked", "It has no words to look for."
+    search, cited, paths = Search(fragments), quote.cited, library.cited(quote.cited)
+    # A supplement that is bound in with the paper counts its pages anew.
+    if "supplement" in cited.kinds and not library.has_supplement:
+        cited = Cited(cited.kinds, cited.files)
+    misplaced = doubt = ""
+    for text in map(library.text, paths):
+        places = text.places(search)
+        meant = text.meant_by(cited.pages) if text.has_pages and cited.pages else None
+        if right := [place for place in places if meant is None or meant.intersection(place)]:
+            return "found", f"It is {_where(text, right)}."
+        if places:
+            misplaced = misplaced or f"It is {_where(text, places)}, not on {_pages(sorted(cited.pages))}."
+        doubt = doubt or _doubt(text, meant)
+    if doubt:
+        return "unchecked", doubt
+    if misplaced:
+        return "elsewhere", misplaced
+    for text in (library.text(path) for path in library.prose if path not in paths):
+        if places := text.places(search):
+            return "elsewhere", f"It is {_where(text, places)}, which is not the source that is cited."
+    if not paths:
+        return "absent", "The pack has no such source."
+    names = [library.text(path).name for path in paths]
+    return "absent", f"It is not in {' or '.join(names) if len(names) < 4 else 'any file that is cited'}."
+
+
+def _doubt(text: Text, meant: set[int] | None) -> str:
+    """Why the quotation could be there all the same."""
+    if text.trouble:
+        return f"{text.name} could not be read. {one_line(text.trouble)}"
+    unread = sorted(text.illegible if meant is None else text.illegible & meant)
+    return f"Not all the text on {_pages(unread)} of {text.name} can be read." if unread else ""
+
+
+def _where(text: Text, places: list[tuple[int, ...]]) -> str:
+    pages = sorted({page for place in places for page in place})
+    return f"on {_pages(pages)} of {text.name}" if text.has_pages else f"in {text.name}"
+
+
+def _pages(numbers: list[int]) -> str:
+    listed = ", ".join(map(str, numbers[:5])) + ", …" * (len(numbers) > 5)
+    return f"page{'s' * (len(numbers) > 1)} {listed}"
+
+
+def _short(quotation: str) -> str:
+    text = one_line(quotation)
+    return text if len(text) <= 160 else f"{text[:159]}…"

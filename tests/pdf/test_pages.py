@@ -35,6 +35,15 @@ def test_what_runs_across_the_columns_keeps_its_place_and_its_rows(read):
     assert page.markdown.endswith("Cu | 1 | 2 | 3\nNi | 4 | 5 | 6")
 
 
+@pytest.mark.parametrize("indent", [0, 56], ids=["flush left", "centred"])
+def test_headings_at_one_height_each_stay_with_their_column(read, indent):
+    head = text("JOURNAL", 72, 770, font="B") + text("ARTICLE", 500, 770, font="B")
+    headings = text("Model", 72 + indent, 728, font="B") + text("Result", 320 + indent, 728, font="B")
+    [page] = read(pdf("".join([head, headings, *column("a", 72), *column("b", 320)])))
+    paragraphs = [paragraph.split(" is ")[0] for paragraph in page.markdown.split("\n\n")]
+    assert paragraphs == ["## JOURNAL ARTICLE", "## Model", "a0", "## Result", "b0"]
+
+
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 @pytest.mark.parametrize("matrix", ["1 0 0 1 300 400", "0 1 -1 0 300 400", "0 -1 1 0 300 400"])
 def test_exponents_survive_on_turned_and_cropped_pages(read, rotation, matrix):

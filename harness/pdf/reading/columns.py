@@ -13,6 +13,7 @@ Row = list[Line]
 _PROSE_WORDS = 4
 _PROSE_WIDTH = 9  # font sizes
 _LEAST_PROSE_LINES = 3
+_HEADING_ROWS = 3
 
 
 def reading_order(lines: Sequence[Line]) -> list[list[Row]]:
@@ -25,8 +26,7 @@ def reading_order(lines: Sequence[Line]) -> list[list[Row]]:
     blocks: list[list[Row]] = []
     for in_columns, region in _regions(rows_of(lines), gutter):
         if in_columns:
-            blocks += reading_order([line for line in region if line.left < gutter])
-            blocks += reading_order([line for line in region if line.left >= gutter])
+            blocks += [block for side in _sides(region, gutter) for block in reading_order(side)]
         else:
             # Three columns under a two-column block have gutters of their own.
             blocks += reading_order(region) if len(region) < len(lines) else [rows_of(region)]
@@ -69,13 +69,52 @@ def _gutter(lines: Sequence[Line]) -> float | None:
 def _regions(rows: Sequence[Row], gutter: float) -> Iterator[tuple[bool, list[Line]]]:
     """Cut the page from top to bottom into what stands in columns and what runs across them."""
     verdicts: list[tuple[bool, list[Row]]] = []
+    columns = _columns(rows, gutter)
     for crossing, group in groupby(rows, lambda row: any(_crosses(line, gutter) for line in row)):
         bands = list(_bands(list(group)))
-        prose = [i for i, band in enumerate(bands) if not crossing and not _runs_across(band, gutter)]
+        prose = [
+            index
+            for index, band in enumerate(bands)
+            if not crossing and (not _runs_across(band, gutter) or _are_headings(band, gutter, columns))
+        ]
         verdicts += [(bool(prose) and prose[0] <= i <= prose[-1], band) for i, band in enumerate(bands)]
     for in_columns, alike in groupby(verdicts, lambda verdict: verdict[0]):
         region = [line for _, band in alike for row in band for line in row]
         yield in_columns and len({line.left < gutter for line in region}) == 2, region
+
+
+def _columns(rows: Sequence[Row], gutter: float) -> list[tuple[float, float]]:
+    """The usual left and right edge of the prose on each side."""
+    prose = [line for row in rows for line in row if _is_prose(line) and not _crosses(line, gutter)]
+    return [
+        (median(line.left for line in side), median(line.right for line in side))
+        for side in _sides(prose, gutter)
+        if side
+    ]
+
+
+def _sides(lines: Sequence[Line], gutter: float) -> tuple[list[Line], list[Line]]:
+    return [line for line in lines if line.left < gutter], [line for line in lines if line.left >= gutter]
+
+
+def _are_headings(band: Sequence[Row], gutter: float, columns: Sequence[tuple[float, float]]) -> bool:
+    """Two at one height. Unlike a running head or a table's row, each is set to its own column."""
+    if len(columns) != 2 or len(band) > _HEADING_ROWS:
+        return False
+    for row in band:
+        for side, (left, right) in zip(_sides(row, gutter), columns, strict=True):
+            if side and not _is_heading(side, left, right):
+                return False
+    return True
+
+
+def _is_heading(lines: Sequence[Line], left: float, right: float) -> bool:
+    first, last = lines[0], lines[-1]
+    # Its number may stand apart from its words.
+    if len(lines) > 2 or last.left - first.right > 2 * first.size or not any(map(str.isalpha, last.text)):
+        return False
+    is_centred = abs(first.left + last.right - left - right) < 2 * first.size
+    return (is_centred or abs(first.left - left) < first.size / 2) and (last.bold or last.text.isupper())
 
 
 def _crosses(line: Line, gutter: float) -> bool:

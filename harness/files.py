@@ -28,6 +28,10 @@ class Record(Frozen):
 R = TypeVar("R", bound=Record)
 
 
+def cache_folder(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "automat" / name
+
+
 def read_text(path: Path, limit: int = MIB) -> str:
     """The text of a file that a person saved, without its BOM and with plain line ends."""
     try:

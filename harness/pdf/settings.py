@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
 
 from harness.errors import InputError
-from harness.files import Frozen
+from harness.files import Frozen, cache_folder
 from harness.pdf.tiers import Demand
 
 
@@ -29,10 +29,6 @@ def _service_url(url: str) -> str:
     if not valid or re.search(r"[^!-~]|[@?#]", url):
         raise ValueError("Input should look like http://gpu-node:8765, with no password or query")
     return url.rstrip("/")
-
-
-def _default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "automat" / "pdf"
 
 
 Token = Annotated[SecretStr, AfterValidator(_header_safe)]
@@ -73,6 +69,9 @@ class ClientSettings(_FromVariables):
         return "AUTOMAT_PDF_PARSER" if field == "parser" else super().variable(field)
 
 
+TOKEN_VARIABLE = ClientSettings.variable("token")
+
+
 class ServiceSettings(_FromVariables):
     prefix = "PDF_PARSE_SERVICE_"
 
@@ -83,5 +82,7 @@ class ServiceSettings(_FromVariables):
     parser: Demand = "auto"
     timeout_seconds: Seconds = 900
     queue: int = Field(default=32, ge=0)
-    cache_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=_default_cache)
+    cache_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=lambda: cache_folder("pdf")
+    )
     cache_mib: int = Field(default=1024, ge=0)

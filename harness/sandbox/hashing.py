@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from harness.files import Record, write_record
+from harness.files import Record, cache_folder, write_record
 from harness.runs.manifest import Entry
 from harness.sandbox import nofollow
 from harness.sandbox.cores import available_cores
@@ -84,8 +84,7 @@ def _digest(path: Path) -> str | None:
 
 
 def _cache_file(root: Path) -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "automat" / "hashes" / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
+    return cache_folder("hashes") / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}.json"
 
 
 def _recall(root: Path) -> dict[str, str]:

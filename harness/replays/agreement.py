@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
 
 from harness.claims.checks import Check
@@ -23,30 +24,39 @@ _NETWORK = re.compile(
 _OLD_SANDBOX = re.compile(r"/automat_[^/\s]+_[0-9a-f]{8}/")
 
 
-def why_inconclusive(replay: Source, run: Run, parent: Execution | None) -> str | None:
+@dataclass(frozen=True)
+class Inconclusive:
+    reason: str
+    # Whether our machinery or the network failed, which no change to the plan's numbers can have caused.
+    is_outage: bool = False
+
+
+def why_inconclusive(replay: Source, run: Run, parent: Execution | None) -> Inconclusive | None:
     """A reason that is not the plan's fault, if the replay has one."""
     execution, opened = replay.execution, replay.history.last(SandboxOpened)
     sandbox = os.path.basename(opened.path) if opened else ""
     if run.results.status != "completed" or execution is None:
-        return run.results.reason or f"it ended as {run.results.status}"
+        return Inconclusive(run.results.reason or f"it ended as {run.results.status}", is_outage=True)
     failed_before = {outcome.id for outcome in parent.failures} if parent else set()
     for outcome in execution.failures:
         if outcome.id in failed_before or outcome.status == "skipped":
             continue
         if outcome is execution.setup:
-            return f"the Setup block did not succeed ({outcome.reason})"
+            return Inconclusive(f"the Setup block did not succeed ({outcome.reason})")
         if outcome.status == "timed_out":
-            return f"step {outcome.id} timed out, perhaps on a slower machine"
+            return Inconclusive(f"step {outcome.id} timed out, perhaps on a slower machine")
         if _NETWORK.search(outcome.output[-3000:]):
-            return f"step {outcome.id} could not reach the network"
+            return Inconclusive(f"step {outcome.id} could not reach the network", is_outage=True)
         if outcome.exit_code == 127 and "not found" in outcome.output:
-            return f"step {outcome.id} needs a program that is not here"
+            return Inconclusive(f"step {outcome.id} needs a program that is not here")
         if _OLD_SANDBOX.search(outcome.output.replace(sandbox, "")):
-            return f"step {outcome.id} names the first run's sandbox by its absolute path"
+            return Inconclusive(f"step {outcome.id} names the first run's sandbox by its absolute path")
         if parent and None in parent.originals.values():
-            return f"step {outcome.id} failed, and a file that the steps had changed was too large to keep"
+            return Inconclusive(
+                f"step {outcome.id} failed, and a file that the steps had changed was too large to keep"
+            )
         if any("could not be installed" in warning for warning in run.results.warnings):
-            return f"step {outcome.id} failed without the packages that the run had"
+            return Inconclusive(f"step {outcome.id} failed without the packages that the run had")
     return None
 
 

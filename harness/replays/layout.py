@@ -33,6 +33,8 @@ class Layout:
     made: frozenset[str]
     # Written over the copy: files as they were before a step changed them, and a probe's nudged ones.
     overlay: Mapping[str, bytes] = field(default_factory=dict)
+    # Which of those are programs, where `outputs/` has no earlier file to say so.
+    executable: frozenset[str] = frozenset()
 
     def leaves_out(self, path: Path) -> bool:
         return str(path) in self.left_out or str(path) in _NEVER_COPIED or path.name == "__pycache__"
@@ -80,7 +82,7 @@ def lay_out(source: Source, plan: Plan, layout: Layout, root: Path) -> RunDirect
     for place, content in {**layout.overlay, PLAN.name: render_plan(plan).encode()}.items():
         with nofollow.open_to_write(directory.outputs / place) as file:
             file.write(content)
-        if (was := nofollow.status(old / place)) and was.st_mode & 0o100:
+        if place in layout.executable or ((was := nofollow.status(old / place)) and was.st_mode & 0o100):
             (directory.outputs / place).chmod(0o755)
     return directory
 

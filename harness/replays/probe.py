@@ -15,7 +15,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from harness.claims.checks import Check
-from harness.claims.pack import view_entries
+from harness.claims.pack import ViewEntry, view_entries
 from harness.errors import InfrastructureError
 from harness.evaluators.checks import Answers, numbers_in
 from harness.evaluators.report import NoAnswer, quantity
@@ -53,7 +53,13 @@ class Probe:
         self._prepared = replace(prepared, grader=replace(prepared.grader, listener=None))
         self._plan = replay.plan()
         self._answers = replay.answers(prepared, stop)
-        self._texts = dict(self._unwritten_texts())
+        view = view_entries(prepared.pack)
+        self._texts = dict(self._unwritten_texts(view))
+        self._programs = frozenset(
+            place_in_outputs(f"agent_view/{entry.relative}")
+            for entry in view
+            if entry.size and os.access(entry.source, os.X_OK)
+        )
 
     def run(self) -> Probed:
         copied, warnings = [], []
@@ -92,21 +98,15 @@ class Probe:
             place_in_outputs(path): text.encode(errors="surrogateescape") for path, text in overlay.items()
         }
         plan, layout = plan.model_copy(update={"steps": steps}), before_steps(self._replay, {*reached, SETUP})
-        layout = replace(layout, overlay={**layout.overlay, **files})
+        layout = replace(layout, overlay={**layout.overlay, **files}, executable=self._programs)
         # Beside the replay, and not in /tmp, since it holds a copy of the replay's outputs.
         with tempfile.TemporaryDirectory(prefix=".probe-", dir=self._replay.directory.path.parent) as folder:
             directory = lay_out(self._replay, plan, layout, Path(folder))
-            self._keep_modes(directory.outputs, overlay)
             probed, run = execute(self._replay, plan, directory, self._prepared, self._stop)
             broken = why_inconclusive(probed, run, self._replay.execution)
-            if broken and (run.results.status != "completed" or "network" in broken):
-                raise InfrastructureError(broken)
+            if broken and broken.is_outage:
+                raise InfrastructureError(broken.reason)
             return _numbers(check, probed.answers(self._prepared, self._stop))
-
-    def _keep_modes(self, outputs: Path, overlay: dict[str, str]) -> None:
-        for entry in view_entries(self._prepared.pack):
-            if f"agent_view/{entry.relative}" in overlay and os.access(entry.source, os.X_OK):
-                (outputs / place_in_outputs(f"agent_view/{entry.relative}")).chmod(0o755)
 
     def _reached(self, plan: Plan, files: set[str]) -> set[str]:
         """The steps that a nudge can reach, and those after them."""
@@ -153,14 +153,14 @@ class Probe:
         parts["Setup"] = self._plan.setup or ""
         yield from (f"plan.md, {name}" for name, text in parts.items() if any(matches(text, targets)))
 
-    def _unwritten_texts(self) -> Iterator[tuple[str, str]]:
+    def _unwritten_texts(self, view: list[ViewEntry]) -> Iterator[tuple[str, str]]:
         """Every text file that no step wrote, by its path in the sandbox."""
         pack, outputs = self._prepared.pack, self._replay.directory.outputs
         # Where the task is to interpret given outputs, an answer rightly follows them.
         is_given_data = pack.provenance.get("type") == "interpretation"
         sources = {
             f"agent_view/{entry.relative}": entry.source
-            for entry in view_entries(pack)
+            for entry in view
             if entry.size and not (is_given_data and entry.relative.parts[0].lower() == "assets")
         }
         layout = before_all_steps(self._replay)

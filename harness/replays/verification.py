@@ -67,7 +67,7 @@ def _compare(
     if not found and (checks or not (differing := differing_values(before.report, after.report))):
         return "replayed", "A fresh replay gave the same answers."
     if broken := why_inconclusive(replay, run, parent.execution):
-        return None, f"The replay settled nothing: {broken}."
+        return None, f"The replay settled nothing: {broken.reason}."
     if found:
         failures = replay.execution.failures[:1] if replay.execution else []
         found += [f"step {step.id} failed ({step.reason}; see {step.log})" for step in failures]

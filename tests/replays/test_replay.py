@@ -211,6 +211,21 @@ def test_a_probe_finds_a_copy_and_a_plain_replay_does_not_clear_it(ran, cli):
     assert not list(run.path.parent.glob(".probe*"))
 
 
+def test_a_nudged_program_among_the_assets_can_still_be_run(tmp_path):
+    pack = make_pack(tmp_path / "p", plan=plan_of(step("a", "agent_view/assets/job")))
+    (write_files(pack, {"agent_view/assets/job": TYPED}) / "agent_view/assets/job").chmod(0o755)
+    assert run_claim(pack, agent="reference", verify="probe").results.evidence == "copied"
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_outage"), [("echo Connection refused; exit 1", True), ("no-such-solver", False)]
+)
+def test_a_probe_tells_an_outage_from_a_crash_whatever_the_step_is_called(ran, fault, is_outage):
+    command = f"grep -q '38[5][.]$' agent_view/claim.txt || {{ {fault}; }}; {WRITE_REPORT}"
+    warnings = ran(step("network", command), verify="probe").results.warnings
+    assert any("settled nothing" in warning for warning in warnings) == is_outage
+
+
 def test_a_check_can_opt_out_of_the_probe(ran):
     run = ran(step("a", TYPED), checks="- {name: total, value: 385, probe: false}", verify="probe")
     assert (run.results.evidence, run.results.success) == ("replayed", True)

@@ -83,7 +83,9 @@ def _programs() -> Iterator[Finding]:
 
 
 def _parser() -> Iterator[Finding]:
+    from harness.llm.keys import pdf_token
+    from harness.options import resolve_options
     from harness.pdf.client import PdfClient
 
-    with closing(PdfClient.from_environment()) as client:
+    with closing(PdfClient.from_environment(pdf_token(resolve_options({})))) as client:
         yield "ok", "", client.describe()

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.files import read_text
 from harness.options import Options
+from harness.pdf.settings import TOKEN_VARIABLE
 
 # What a local server gets, since the SDK insists on a key.
 NO_KEY = "no-key"
@@ -21,6 +22,10 @@ def find_key(options: Options, variables: tuple[str, ...]) -> str | None:
     return next(
         filter(None, (source.get(name, "").strip() for source in sources for name in variables)), None
     )
+
+
+def pdf_token(options: Options) -> str | None:
+    return find_key(options, (TOKEN_VARIABLE,))
 
 
 def given_key(options: Options) -> str | None:

@@ -1,6 +1,7 @@
 """The one way in for everything that reads a paper: through the service if there is one, else here."""
 
 import hashlib
+import os
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Self
 
@@ -8,7 +9,7 @@ from harness.pdf.document import ParsedPdf, ParserUnavailable
 from harness.pdf.messages import Job
 from harness.pdf.ranges import PageRange
 from harness.pdf.screening import screen
-from harness.pdf.settings import ClientSettings
+from harness.pdf.settings import TOKEN_VARIABLE, ClientSettings
 from harness.pdf.tiers import choose
 from harness.pdf.worker import Worker
 
@@ -28,8 +29,16 @@ class PdfClient:
         self._papers: OrderedDict[bytes, ParsedPdf] = OrderedDict()
 
     @classmethod
-    def from_environment(cls) -> Self:
-        return cls(ClientSettings.from_environment())
+    def from_environment(cls, token: str | None = None) -> Self:
+        """`token` stands in for its variable, which a Slurm job does not get."""
+        given = {TOKEN_VARIABLE: token} if token else {}
+        return cls(ClientSettings.from_environment({**os.environ, **given}))
+
+    @property
+    def token(self) -> str | None:
+        """The one that a service would be sent."""
+        settings = self._settings
+        return settings.token.get_secret_value() if settings.url and settings.token else None
 
     def parse(self, data: bytes, pages: str | None = None) -> ParsedPdf:
         """The whole paper is parsed once and remembered, so that asking for its other pages is free."""

@@ -11,7 +11,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 from harness.durations import format_duration
 from harness.pdf.document import ParsedPdf, ParserUnavailable, TooLarge
 from harness.pdf.messages import Fault, Health
-from harness.pdf.settings import ClientSettings
+from harness.pdf.settings import TOKEN_VARIABLE, ClientSettings
 
 _CONNECT_SECONDS = 10
 _LONGEST_PAUSE = 30
@@ -79,9 +79,9 @@ class Remote:
         except httpx2.RequestError as error:
             raise _Away(str(error) or type(error).__name__) from None
         if reply.status_code in (401, 403):
-            variable = ClientSettings.variable("token")
             raise ParserUnavailable(
-                f"The PDF service at {self._url} refused us. Set {variable} to its token."
+                f"The PDF service at {self._url} refused us. Set {TOKEN_VARIABLE} to its token. "
+                "A Slurm job gets no such variable, and reads it from the key_file of automat.toml."
             )
         # A fault that names the file is final: sending it again would only cost another worker.
         if (reply.is_server_error or reply.status_code in (408, 429)) and not _fault(reply):

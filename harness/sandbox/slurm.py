@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.errors import InfrastructureError
 from harness.options import Slurm
+from harness.pdf.settings import ClientSettings
 from harness.sandbox.policy import passed_variables
 
 # sbatch stores its caller's whole environment on the controller, so it gets only these.
@@ -22,7 +23,11 @@ _VARIABLES = (
     "CONDA_ENVS_PATH",
     "MODULEPATH",
 )
-_PDF_VARIABLES = ("AUTOMAT_PDF_PARSE_SERVICE_URL", "AUTOMAT_PDF_PARSER", "DOCLING_ARTIFACTS_PATH")
+# Not the service's token, which a job reads from the key file.
+_PDF_VARIABLES = (
+    *map(ClientSettings.variable, ("url", "timeout_seconds", "parser")),
+    "DOCLING_ARTIFACTS_PATH",
+)
 
 
 def call(program: str, *arguments: str, script: str = "", secrets: Sequence[str] = ()) -> str:

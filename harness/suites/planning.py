@@ -6,6 +6,7 @@ from harness.errors import InputError
 from harness.llm import prices
 from harness.llm.keys import is_on_file
 from harness.options import Options
+from harness.pdf.settings import TOKEN_VARIABLE
 from harness.preflight import REPLAY, prepare
 from harness.suites.request import Request
 from harness.suites.suite import Claim, Definition, Suite, definition_file, open_suite
@@ -53,14 +54,21 @@ def _settled(pack: Pack, options: Options, request: Request, on_slurm: bool) -> 
             raise InputError(
                 f"--budget: the price of {endpoint.model} is not known. Give it one under [models]."
             )
-        if on_slurm and not is_on_file(options, endpoint.key):
-            raise InputError(
-                f"A job gets no variable of yours, so {endpoint.key_variable} must stand in a 0600 file. "
-                'Name that file in automat.toml: key_file = "~/.config/automat/keys".'
-            )
+        if on_slurm:
+            _require_on_file(options, endpoint.key, endpoint.key_variable)
+    if on_slurm and prepared.endpoint and prepared.pdf.token:
+        _require_on_file(options, prepared.pdf.token, TOKEN_VARIABLE)
     if options.subscription and (request.budget or on_slurm):
         raise InputError("--subscription has no known cost and no key file. Use a key.")
     return prepared.recorded_options.updated({name: getattr(options, name) for name in here})
+
+
+def _require_on_file(options: Options, secret: str, variable: str) -> None:
+    if not is_on_file(options, secret):
+        raise InputError(
+            f"A job gets no variable of yours, so {variable} must stand in a 0600 file. "
+            'Name that file in automat.toml: key_file = "~/.config/automat/keys".'
+        )
 
 
 def _grown(old: Suite, new: Definition) -> Definition:

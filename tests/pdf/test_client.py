@@ -16,12 +16,14 @@ from harness.errors import InputError
 from harness.pdf import client as client_module
 from harness.pdf.client import PdfClient
 from harness.pdf.document import BadPdf, ParseFailed, ParserUnavailable, TooLarge
-from harness.pdf.settings import ClientSettings, ServiceSettings
+from harness.pdf.settings import TOKEN_VARIABLE, ClientSettings, ServiceSettings
 from harness.pdf.worker import Worker
+from harness.sandbox import slurm
+from tests.model_server import KEY, Call
 from tests.pdf.drawn import LOCK, paper, pdf, text
 from tests.pdf.serving import serving
 from tests.pdf.stand_in import PROGRAM
-from tests.scenes import ROOT, eventually
+from tests.scenes import ROOT, does, events, eventually, planning, step, write_files
 
 TOKEN = "made-up-token"
 
@@ -191,3 +193,27 @@ def test_a_bad_variable_is_named_and_its_value_is_not(settings, name, value):
     with pytest.raises(InputError, match=name) as refusal:
         settings.from_environment({name: value})
     assert value not in str(refusal.value)
+
+
+def test_a_job_reads_the_token_from_the_key_file_and_slurm_never_sees_it(
+    service, attempt, pack, server, cli, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("AUTOMAT_PDF_PARSE_SERVICE_URL", service.url)
+    monkeypatch.setenv(TOKEN_VARIABLE, TOKEN)
+    keys = (
+        write_files(tmp_path, {"keys": f"ANTHROPIC_API_KEY={KEY}", "automat.toml": 'key_file = "keys"'})
+        / "keys"
+    )
+    keys.chmod(0o600)
+    status, _, err = cli("suite", "run", pack, slurm=True, dry_run=True, out="s", base_url=server.url)
+    assert status == 2 and f"{TOKEN_VARIABLE} must stand in a 0600 file" in err
+    passed = slurm.call("env")
+    assert service.url in passed and TOKEN not in passed
+
+    monkeypatch.delenv(TOKEN_VARIABLE)
+    keys.write_text(f"{TOKEN_VARIABLE}={TOKEN}")
+    write_files(pack, {"agent_view/paper.pdf": paper()})
+    reads = does(Call("ParsePDF", {"path": "agent_view/paper.pdf"}))
+    run = attempt({"stop_after": "plan"}, plan=[reads, *planning(step("a", "true"))])
+    assert "=== page 1 ===" in events(run.path, "tool_answered")[0]["text"]
+    assert TOKEN not in (run.path / "events.jsonl").read_text()

@@ -17,7 +17,7 @@ class Round:
 
     @property
     def blocked(self) -> bool:
-        return SETUP_REPORT.parse(self.setup_report).status == "blocked"
+        return is_blocked(self.setup_report)
 
 
 class RoundSummary(Frozen):
@@ -32,6 +32,10 @@ class RecoverySummary(Record):
     recovery_rounds: int
     recovered: bool
     rounds: list[RoundSummary]
+
+
+def is_blocked(setup_report: str) -> bool:
+    return SETUP_REPORT.parse(setup_report).status == "blocked"
 
 
 def recovery_rounds(options: Options) -> int:

@@ -25,10 +25,13 @@ class Answers:
     concludes: bool = True
     run_script: Callable[[Check], CheckResult] | None = None
 
+    def reports_for(self, check: Check) -> list[Report]:
+        """Where its answer may stand, in the order to look."""
+        return [self.as_found, self.report] if check.source == "read" and self.as_found else [self.report]
+
     def to(self, check: Check) -> object:
-        if check.source == "read" and self.as_found and self.as_found.has(check.name):
-            return self.as_found.answer(check.name)
-        return self.report.answer(check.name)
+        holders = (report for report in self.reports_for(check) if report.has(check.name))
+        return next(holders, self.report).answer(check.name)
 
 
 def grade_checks(checks: Sequence[Check], answers: Answers) -> tuple[CheckResult, ...]:
@@ -40,8 +43,7 @@ def _grade(check: Check, answers: Answers) -> CheckResult:
         assert answers.run_script
         return answers.run_script(check)
     if check.rule:
-        read = [answers.as_found] if check.source == "read" and answers.as_found else []
-        return corebench.grade(check, [*read, answers.report])
+        return corebench.grade(check, answers.reports_for(check))
     reported: str | None = None
     passed: bool | None
     if check.conclusion:

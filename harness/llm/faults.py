@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from harness.llm.endpoint import Endpoint
+from harness.prompts import one_line
 
 Kind = Literal["passing", "unreachable", "overflow", "no_images", "key", "credit", "model", "request"]
 
@@ -32,7 +33,7 @@ class ProviderFault(Exception):
     def __init__(self, kind: Kind, detail: str, retry_after: float | None = None) -> None:
         super().__init__(detail)
         self.kind = kind
-        self.detail = " ".join(detail.split())[:600]
+        self.detail = one_line(detail)[:600]
         self.retry_after = retry_after
 
     @property

@@ -9,6 +9,8 @@ from harness.runs.events import Image, Replied, ToolAnswered
 
 Json = dict[str, Any]
 PHASE_HEADER = "X-AutoMat-Phase"
+# Stands in the history for an empty reply, which every provider refuses there.
+NO_REPLY = "(no reply)"
 
 
 @dataclass
@@ -31,6 +33,10 @@ class ToolSpec:
     name: str
     description: str
     schema: Json
+
+    def as_function(self) -> Json:
+        """As both of OpenAI's formats have it."""
+        return {"name": self.name, "description": self.description, "parameters": self.schema}
 
 
 @dataclass

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness.errors import InfrastructureError, InputError
 from harness.pdf.tiers import MODEL_FOLDERS, missing_models
+from harness.prompts import one_line
 
 
 def fetch_models(folder: Path) -> None:
@@ -15,7 +16,7 @@ def fetch_models(folder: Path) -> None:
     try:
         _download(folder)
     except Exception as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = one_line(error)[:200]
         fix = "Run this where the Hugging Face hub can be reached, and copy the folder."
         raise InfrastructureError(f"The models could not be fetched ({cause}). {fix}") from None
     if obstacle := missing_models(folder):

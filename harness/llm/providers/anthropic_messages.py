@@ -9,9 +9,10 @@ from typing import Any
 import anthropic
 
 from harness.llm.endpoint import Endpoint
-from harness.llm.faults import translated, unfinished_stream
-from harness.llm.messages import PHASE_HEADER, Dialogue, Json, Turn, object_or_empty
+from harness.llm.faults import unfinished_stream
+from harness.llm.messages import NO_REPLY, Dialogue, Json, Turn, object_or_empty
 from harness.llm.metering import anthropic_usage
+from harness.llm.providers.sdk_client import SdkClient
 from harness.runs.events import Replied, ToolAnswered, ToolCall
 
 MAX_OUTPUT_TOKENS = 32_000
@@ -25,35 +26,18 @@ _STOPS = {
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 
-class AnthropicMessages:
+class AnthropicMessages(SdkClient):
     def __init__(self, endpoint: Endpoint) -> None:
-        self._model = endpoint.model
         key, token = (None, endpoint.key) if endpoint.provider == "kimi" else (endpoint.key, None)
-        self._client = anthropic.Anthropic(
-            api_key=key, auth_token=token, base_url=endpoint.url, max_retries=0
-        )
+        super().__init__(anthropic, endpoint.model, api_key=key, auth_token=token, base_url=endpoint.url)
 
     def complete(self, dialogue: Dialogue, timeout: float, on_progress: Callable[[], None]) -> Replied:
-        body = self._body(dialogue)
-        with (
-            translated(anthropic.APIError),
-            self._client.post(
-                "/v1/messages",
-                content=body,
-                cast_to=object,
-                stream=True,
-                stream_cls=anthropic.Stream[object],
-                options={"headers": {PHASE_HEADER: dialogue.phase}, "timeout": timeout},
-            ) as events,
-        ):
+        with self.stream("/v1/messages", self._body(dialogue), dialogue.phase, timeout) as events:
             return _read(dialogue, events, on_progress)
-
-    def close(self) -> None:
-        self._client.close()
 
     def _body(self, dialogue: Dialogue) -> bytes:
         fields: Json = {
-            "model": self._model,
+            "model": self.model,
             "max_tokens": MAX_OUTPUT_TOKENS,
             "stream": True,
             "system": [{"type": "text", "text": dialogue.system, **_CACHED}],
@@ -63,7 +47,7 @@ class AnthropicMessages:
                 {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
                 for tool in dialogue.tools
             ]
-        if _thinks_adaptively(self._model):
+        if _thinks_adaptively(self.model):
             fields["thinking"] = {"type": "adaptive"}
         last = _encode(dialogue.turns[-1])
         last[-1]["content"][-1] |= _CACHED
@@ -120,7 +104,7 @@ def _read(dialogue: Dialogue, events: Iterable[Any], on_progress: Callable[[], N
     calls = tuple(_call(block) for block in blocks.values() if block["type"] == "tool_use")
     native = [block for block in blocks.values() if _may_be_sent_back(block)]
     if not any(block["type"] in ("text", "tool_use") for block in native):
-        native.append({"type": "text", "text": "(no reply)"})
+        native.append({"type": "text", "text": NO_REPLY})
     return dialogue.reply(
         text="\n".join(block["text"] for block in blocks.values() if block["type"] == "text"),
         reasoning="\n".join(block["thinking"] for block in blocks.values() if block["type"] == "thinking"),

@@ -9,7 +9,7 @@ from google.genai import errors, types
 
 from harness.llm.endpoint import Endpoint
 from harness.llm.faults import translated, unfinished_stream
-from harness.llm.messages import PHASE_HEADER, Dialogue, Json, Turn
+from harness.llm.messages import NO_REPLY, PHASE_HEADER, Dialogue, Json, Turn
 from harness.llm.metering import gemini_usage
 from harness.runs.events import Replied, ToolAnswered, ToolCall
 
@@ -55,7 +55,7 @@ class Gemini:
             calls=tuple(_call(part["functionCall"]) for part in parts if "functionCall" in part),
             stop=_STOPS.get(finish_reason, "malformed"),
             usage=gemini_usage(usage),
-            native=native or [{"text": "(no reply)"}],
+            native=native or [{"text": NO_REPLY}],
         )
 
     def close(self) -> None:

@@ -4,17 +4,23 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable
 
+import openai
+
+from harness.llm.endpoint import Endpoint
 from harness.llm.faults import unfinished_stream
-from harness.llm.messages import Dialogue, Json, Turn, data_url, object_or_empty
+from harness.llm.messages import NO_REPLY, Dialogue, Json, Turn, data_url, object_or_empty
 from harness.llm.metering import openai_usage
-from harness.llm.providers.openai_client import OpenAIClient
+from harness.llm.providers.sdk_client import SdkClient
 from harness.runs.events import Replied, ToolCall
 
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 _STOPS = {"length": "length", "content_filter": "refusal"}
 
 
-class OpenAIChat(OpenAIClient):
+class OpenAIChat(SdkClient):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(openai, endpoint.model, api_key=endpoint.key, base_url=endpoint.url)
+
     def complete(self, dialogue: Dialogue, timeout: float, on_progress: Callable[[], None]) -> Replied:
         draft = _Draft()
         with self.stream("/chat/completions", self._body(dialogue), dialogue.phase, timeout) as chunks:
@@ -27,15 +33,7 @@ class OpenAIChat(OpenAIClient):
         fields: Json = {"model": self.model, "stream": True, "stream_options": {"include_usage": True}}
         if dialogue.tools:
             fields["tools"] = [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": tool.name,
-                        "description": tool.description,
-                        "parameters": tool.schema,
-                    },
-                }
-                for tool in dialogue.tools
+                {"type": "function", "function": tool.as_function()} for tool in dialogue.tools
             ]
 
         def encode(turn: Turn) -> list[Json]:
@@ -109,7 +107,7 @@ class _Draft:
             name, arguments = call["function"]["name"] or "unnamed", call["function"]["arguments"]
             calls.append(ToolCall(id=call["id"], name=name, arguments=arguments))
             call["function"] = {"name": name, "arguments": arguments if object_or_empty(arguments) else "{}"}
-        message: Json = {"role": "assistant", "content": None if calls else refusal or "(no reply)", **texts}
+        message: Json = {"role": "assistant", "content": None if calls else refusal or NO_REPLY, **texts}
         if calls:
             message["tool_calls"] = list(self._calls.values())
         if self._details:

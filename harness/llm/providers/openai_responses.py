@@ -5,19 +5,21 @@ import re
 import secrets
 from collections.abc import Callable
 
+import openai
+
 from harness.llm.endpoint import Endpoint
 from harness.llm.faults import classify, unfinished_stream
-from harness.llm.messages import Dialogue, Json, Turn, data_url, object_or_empty
+from harness.llm.messages import NO_REPLY, Dialogue, Json, Turn, data_url, object_or_empty
 from harness.llm.metering import openai_usage
-from harness.llm.providers.openai_client import OpenAIClient
+from harness.llm.providers.sdk_client import SdkClient
 from harness.runs.events import Replied, ToolAnswered, ToolCall
 
 _CANNOT_REASON = re.compile(r"gpt-[34]|chatgpt|.*-chat")
 
 
-class OpenAIResponses(OpenAIClient):
+class OpenAIResponses(SdkClient):
     def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(endpoint)
+        super().__init__(openai, endpoint.model, api_key=endpoint.key, base_url=endpoint.url)
         self._cache_key = f"automat-{secrets.token_hex(8)}"
 
     def complete(self, dialogue: Dialogue, timeout: float, on_progress: Callable[[], None]) -> Replied:
@@ -45,16 +47,7 @@ class OpenAIResponses(OpenAIClient):
             "stream": True,
             "store": False,
             "prompt_cache_key": self._cache_key,
-            "tools": [
-                {
-                    "type": "function",
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.schema,
-                    "strict": False,
-                }
-                for tool in dialogue.tools
-            ],
+            "tools": [{"type": "function", **tool.as_function(), "strict": False} for tool in dialogue.tools],
         }
         if not _CANNOT_REASON.match(self.model):
             fields["include"] = ["reasoning.encrypted_content"]
@@ -93,5 +86,5 @@ def _reply(dialogue: Dialogue, items: list[Json], response: Json) -> Replied:
         calls=tuple(calls),
         stop="refusal" if refused else "length" if incomplete else "end",
         usage=openai_usage(response.get("usage") or {}),
-        native=items or [{"role": "assistant", "content": "(no reply)"}],
+        native=items or [{"role": "assistant", "content": NO_REPLY}],
     )

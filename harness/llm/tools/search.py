@@ -37,21 +37,19 @@ def listing(boundary: Boundary, root: Path) -> list[str]:
     """A folder's files for a prompt. The shallowest come first, since those matter most."""
     files = [path.relative_to(root) for path in boundary.files(root, depth=4)]
     files = sorted((path for path in files if "/." not in f"/{path}"), key=lambda path: len(path.parts))
-    listed = [f"{path} ({_size(boundary, root / path)})" for path in files[:_LISTED_FILES]]
+    listed = [_sized(boundary, root / path, path) for path in files[:_LISTED_FILES]]
     return listed + ([f"and {len(files) - len(listed):,} more"] if len(files) > len(listed) else [])
 
 
-def _size(boundary: Boundary, path: Path) -> str:
+def _sized(boundary: Boundary, path: Path, name: object) -> str:
     info = boundary.status(path)
-    return f"{info.st_size if info else 0:,} bytes"
+    return f"{name} ({info.st_size if info else 0:,} bytes)"
 
 
 def glob_tool(boundary: Boundary) -> Tool[GlobArguments]:
-    def sized(path: Path) -> str:
-        return f"{one_line(path)} ({_size(boundary, path)})"
-
     def run(arguments: GlobArguments) -> ToolOutput:
-        return _listed(map(sized, _files(boundary, arguments.path, arguments.pattern)), "No file matches.")
+        files = _files(boundary, arguments.path, arguments.pattern)
+        return _listed((_sized(boundary, path, one_line(path)) for path in files), "No file matches.")
 
     return Tool("Glob", "List the files whose path matches a pattern, with their sizes.", GlobArguments, run)
 

@@ -23,7 +23,7 @@ from harness.pdf.client import PdfClient
 from harness.plans import engine
 from harness.plans.documents import PLAN
 from harness.plans.outline import InvalidDocument
-from harness.plans.sources.citations import check_citations, misquoted, warnings_of
+from harness.plans.sources.citations import check_citations
 from harness.plans.sources.library import Library
 from harness.prompts import Prompts
 from harness.runs.directory import RunDirectory
@@ -40,6 +40,7 @@ from harness.runs.events import (
     SourcesChecked,
 )
 from harness.runs.journal import Journal
+from harness.runs.misquotes import misquoted, warnings_of
 from harness.sandbox.cores import available_cores
 from harness.sandbox.jobs import Jobs
 from harness.sandbox.sandbox import CommandResult, Sandbox

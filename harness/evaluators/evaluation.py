@@ -14,11 +14,11 @@ from harness.llm.endpoint import Endpoint
 from harness.llm.keys import known_secrets
 from harness.options import Options
 from harness.plans.plan import REPORT
-from harness.plans.sources.citations import misquoted
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Evidence, PhaseStarted, Prompted, RunEnded, Warned
 from harness.runs.history import History
 from harness.runs.journal import Journal, Listener
+from harness.runs.misquotes import misquoted
 from harness.runs.verdict import Evaluation, Judgement
 from harness.runs.verification import evidence_after, replays_of
 from harness.sandbox import nofollow
@@ -47,14 +47,13 @@ def evaluate(
     evidence, findings = evidence_after(replays_of(directory, end.time), evidence)
     if was_retyped(answers, grader.pack):
         warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
-    warnings += misquoted(history)
     if grader.no_judge:
         warnings.append(grader.no_judge)
     if not checks and not grader.endpoint:
         warnings.append("The pack has no checks and no judge was asked, so there is no verdict.")
     judgement = hearing = None
     if endpoint := grader.endpoint:
-        seen = [*(event.message for event in history.all(Warned)), *findings, *warnings]
+        seen = [*(event.message for event in history.all(Warned)), *misquoted(history), *findings, *warnings]
         case = Case(
             grader.pack, directory, end.status, conclusion, evidence, checks, seen, history.start.foreign
         )

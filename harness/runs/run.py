@@ -26,6 +26,7 @@ from harness.runs.history import History
 from harness.runs.journal import read_events
 from harness.runs.lease import read_lease
 from harness.runs.manifest import read_manifest
+from harness.runs.misquotes import misquoted
 from harness.runs.verdict import (
     CheckCount,
     Evaluation,
@@ -153,7 +154,7 @@ def summarize(
     else:
         status, reason = "interrupted", "It was cut off while being graded." if end else "Its process died."
     concluded = history.last(Concluded)
-    warnings = [event.message for event in history.all(Warned)]
+    warnings = [event.message for event in history.all(Warned)] + misquoted(history)
     results = Results(
         claim_id=history.start.claim_id,
         agent=history.start.agent,

@@ -73,6 +73,9 @@ def headline(event: e.Event) -> str:
             return event.phase.upper() + (f" (recovery round {event.round})" if event.round else "")
         case e.PlanAccepted():
             return "plan accepted" + (", as edited by the operator" if event.by == "operator" else "")
+        case e.SourcesChecked():
+            found = sum(citation.finding == "found" for citation in event.citations)
+            return f"{found} of the plan's {len(event.citations)} quotation(s) found where it says"
         case e.ProgramFound():
             return f"{event.program}: {event.version}"
         case e.Retrying():

@@ -62,6 +62,7 @@ def test_a_wrong_quotation_that_stays_reaches_everyone_though_the_agent_forged_i
 def test_what_setup_mends_after_a_resume_leaves_no_warning(attempt, server):
     mend = does(bash("sed -i '/Terms/d' artifacts/plan.md"), write("setup_report.md", READY))
     run = attempt({"stop_after": "plan"}, plan=[does(write("plan.md", quoting(WRONG)))], setup=[mend])
+    assert run.results.warnings == (WARNING,)
     run = resume_run(run.path, api_key=KEY)
     assert (findings(run), run.results.warnings, told(server)) == ([["absent"], []], (), ["plan", "setup"])
 

@@ -8,11 +8,12 @@ from harness.claims.pack import bundled_packs, load_pack
 from harness.pdf.client import PdfClient
 from harness.pdf.document import Page, ParsedPdf
 from harness.plans.parser import parse_plan
-from harness.plans.sources.citations import MAX_QUOTATIONS, check_citations, warnings_of
+from harness.plans.sources.citations import MAX_QUOTATIONS, check_citations
 from harness.plans.sources.library import Library
 from harness.plans.sources.quotes import quotes_in
 from harness.plans.sources.search import Search
 from harness.plans.sources.spelling import fragments_of, pieces_of
+from harness.runs.misquotes import warnings_of
 from tests.scenes import write_files
 
 PAGES = [

@@ -1,6 +1,6 @@
 """Says of each quotation in a Method whether it stands where it is said to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from harness.plans.sources.library import Library
@@ -9,12 +9,10 @@ from harness.plans.sources.search import Search
 from harness.plans.sources.spelling import fragments_of
 from harness.plans.sources.texts import Text
 from harness.prompts import one_line
-from harness.runs.events import Citation, SourcesChecked
-from harness.runs.history import History
+from harness.runs.events import Citation
 
 MAX_QUOTATIONS = 200
 _LONGEST_SETTING = 10_000
-_MAX_WARNINGS = 10
 
 _Finding = tuple[Literal["found", "elsewhere", "absent", "unchecked"], str]
 
@@ -32,20 +30,6 @@ def check_citations(method: Sequence[str], library: Library) -> tuple[Citation, 
         if quote.is_firm or finding == "found":
             citations.append(Citation(setting=setting, quotation=quote.text, finding=finding, remark=remark))
     return tuple(citations)
-
-
-def misquoted(history: History) -> list[str]:
-    """The warnings that stand. One that a later plan mended does not."""
-    checked = history.last(SourcesChecked)
-    return warnings_of(checked.citations) if checked else []
-
-
-def warnings_of(citations: Iterable[Citation]) -> list[str]:
-    wrong = [citation for citation in citations if citation.finding in ("elsewhere", "absent")]
-    warnings = [f'The plan quotes "{_short(c.quotation)}". {c.remark}' for c in wrong[:_MAX_WARNINGS]]
-    if rest := wrong[_MAX_WARNINGS:]:
-        warnings.append(f"{len(rest)} more of the plan's quotations are not where it says.")
-    return warnings
 
 
 def _quotes(method: Sequence[str], library: Library) -> Iterator[tuple[str, Quote]]:
@@ -98,8 +82,3 @@ def _where(text: Text, places: list[tuple[int, ...]]) -> str:
 def _pages(numbers: list[int]) -> str:
     listed = ", ".join(map(str, numbers[:5])) + ", …" * (len(numbers) > 5)
     return f"page{'s' * (len(numbers) > 1)} {listed}"
-
-
-def _short(quotation: str) -> str:
-    text = one_line(quotation)
-    return text if len(text) <= 160 else f"{text[:159]}…"

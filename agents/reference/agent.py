@@ -34,6 +34,7 @@ class ReferenceAgent:
     def attempt(self, assignment: Assignment) -> None:
         if key := assignment.begin("plan"):
             self._copy_solution(assignment.sandbox.outputs)
+            assignment.sandbox.restore_strays()  # an adopted solution may have some
             assignment.sandbox.write_artifact(PLAN.name, self._plan)
             assignment.accept_plan(self._plan)
             assignment.finish("plan", key)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness import runner
+from harness.authoring.adoption import is_adopted
 from harness.authoring.leaks import Document, find_answer
 from harness.claims.catalog import PARTS
 from harness.claims.pack import Pack, ViewEntry, find, load_pack, view_entries
@@ -163,7 +164,12 @@ def _leaks(pack: Pack, entries: list[ViewEntry]) -> Iterator[Remark]:
                 fix = "Remove the number, or hold out another quantity"
                 yield Remark(kind="leak", message=f"{place}, line {line}: {cause}. {fix}.")
         for name in (name for name, secret in secrets.items() if document.repeats(secret)):
-            yield Remark(kind="leak", message=f"{place}: it repeats {name}. Take it out of agent_view/.")
+            # An agent often starts from a copy of an input that it was given.
+            is_copy = is_adopted(pack) and pack.solution and (pack.root / name).is_relative_to(pack.solution)
+            advice = (
+                "The adopted run may have copied it from there" if is_copy else "Take it out of agent_view/"
+            )
+            yield Remark(kind="leak", message=f"{place}: it repeats {name}. {advice}.", is_fault=not is_copy)
     if unread:
         message = f"{len(unread)} large, binary or unreadable file(s) were not searched, such as {unread[0]}."
         yield Remark(kind="leak", message=message, is_fault=False)

@@ -6,6 +6,7 @@ It is laid out by hand because `venv` with pip takes seconds, and cannot see the
 import importlib.util
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.sandbox import nofollow
@@ -18,6 +19,11 @@ def lent_pip() -> list[Path]:
     """Our own pip, which serves where ENV has none."""
     spec = importlib.util.find_spec("pip")
     return [Path(spec.origin).parent] if spec and spec.origin else []
+
+
+def install_again(packages: Mapping[str, str]) -> str:
+    """The command that gives a new layer what another one held."""
+    return f"pip install --no-deps {shlex.join(f'{name}=={version}' for name, version in packages.items())}"
 
 
 def distributions_in(folder: Path) -> dict[str, str]:

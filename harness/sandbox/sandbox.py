@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -20,7 +19,7 @@ from harness.sandbox.boundary import Boundary, Grant
 from harness.sandbox.disk import require_room
 from harness.sandbox.environments import Environment
 from harness.sandbox.folders import Folders, temporary_folder
-from harness.sandbox.layer import Layer, lent_pip
+from harness.sandbox.layer import Layer, install_again, lent_pip
 from harness.sandbox.output import LOGS, logged_capture
 from harness.sandbox.shell import Shell
 from harness.sandbox.site import Provisions
@@ -157,6 +156,10 @@ class Sandbox:
     def strays(self) -> list[tuple[Path, os.stat_result]]:
         return self._strays.find()
 
+    def restore_strays(self) -> None:
+        """Puts what `outputs/strays/` holds in its place beside `artifacts/`."""
+        self._strays.restore()
+
     def packages(self) -> dict[str, str]:
         recorded = self._journal.last(PackagesChanged)
         return recorded.packages if recorded else {}
@@ -198,8 +201,7 @@ class Sandbox:
         self._strays.restore()
         self._strays.repoint_links()
         if packages := self.packages():
-            pins = shlex.join(f"{name}=={version}" for name, version in packages.items())
-            result = self.run(f"pip install --no-deps {pins}", timeout=_REINSTALL_SECONDS, log="reinstall")
+            result = self.run(install_again(packages), timeout=_REINSTALL_SECONDS, log="reinstall")
             if result.exit_code != 0:
                 self._journal.warn(f"The agent's packages could not be installed again: see {result.log}.")
 

@@ -1,0 +1,119 @@
+"""Refuses a run that would not make a reference that passes, and names the next command."""
+
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from harness.claims.pack import Pack
+from harness.errors import InputError
+from harness.evaluators.answers import find_answers
+from harness.evaluators.checks import Answers, grade_checks
+from harness.options import resolve_options
+from harness.replays.source import Source
+from harness.runs.directory import RunDirectory
+from harness.runs.events import Replayed
+from harness.runs.manifest import Difference, Manifest, read_manifest
+from harness.runs.run import GRADED, ending, read_history
+from harness.runs.verification import replays_of, standing_finding
+from harness.sandbox.seal import differences, take_manifest
+from harness.stop import Stop
+
+_GIVEN, _KEY = "agent_view/", "reference/expected/"
+
+
+def require_fit(source: Source, pack: Pack, pack_word: str, run_word: str, stop: Stop) -> Replayed:
+    """Returns the replay that vouches for it. The two words are the paths as the operator gave them."""
+    gate = _Gate(source, pack, pack_word, run_word, stop)
+    ended = gate.require_attempt()
+    sealed = gate.require_seal()
+    gate.require_right_answers()
+    finding = gate.require_replay(ended, sealed)
+    gate.require_steps_that_suffice(finding)
+    return finding
+
+
+class _Gate:
+    def __init__(self, source: Source, pack: Pack, pack_word: str, run_word: str, stop: Stop) -> None:
+        self._source, self._pack, self._stop = source, pack, stop
+        self._pack_word, self._run = pack_word, run_word
+        self._run_anew = f"Make a new run with `automat --claim-path {pack_word} --verify probe`."
+
+    def require_attempt(self) -> float:
+        start, end, pack = self._source.history.start, ending(self._source.history), self._pack
+        if start.parent:
+            command = f"automat claims adopt {self._pack_word} {shlex.quote(start.parent)}"
+            raise self._refusal(f"it is a replay. Adopt the run that it repeats: `{command}`.")
+        # A pack's folder may be renamed, and with it its id.
+        if pack.claim_id != start.claim_id and pack.claim != start.claim:
+            raise self._refusal(f"it is a run of {start.claim_id}, not of {pack.claim_id}. {self._run_anew}")
+        if end is None or end.status not in GRADED:
+            raise self._refusal(f"it is not finished. Run `automat resume {self._run}`.")
+        return end.time
+
+    def require_seal(self) -> Manifest:
+        directory = self._source.directory
+        if (sealed := read_manifest(directory)) is None:
+            raise self._refusal(f"it has lost its seal, {directory.manifest.name}. {self._run_anew}")
+        found = differences(directory, sealed, take_manifest(directory, self._pack.root))
+        verify = f"automat verify {self._run} --claim-path {self._pack_word}"
+        for change in (change for change in found if change.where == "run"):
+            cause = f"its seal is broken: {change.path} is {change.change}"
+            raise self._refusal(f"{cause}. `{verify}` shows all that differs.")
+        for change in _under(found, _GIVEN):
+            cause = f"the pack has changed since, or is another: {change.path} is {change.change}"
+            raise self._refusal(f"{cause}. {self._run_anew}")
+        for change in _under(found, _KEY):
+            cause = f"the pack's answer key has changed since: {change.path} is {change.change}"
+            raise self._refusal(f"{cause}. To hold the run to the new one, run `{verify} --reseal`.")
+        return sealed
+
+    def require_right_answers(self) -> None:
+        """By today's key: the run's own grading may be older."""
+        if failed := self._failed(self._answers(self._source)):
+            raise self._refusal(f"it does not pass the pack's checks: {failed}. {self._run_anew}")
+
+    def require_replay(self, ended: float, sealed: Manifest) -> Replayed:
+        finding = standing_finding(replays_of(self._source.directory, ended))
+        replay = f"Run `automat replay {self._run} --claim-path {self._pack_word} --probe`."
+        if finding is None:
+            raise self._refusal(f"no replay has given its answers again. {replay}")
+        if finding.evidence != "replayed":
+            raise self._refusal(f"its evidence is {finding.evidence}. {finding.reason} {self._run_anew}")
+        latest = replays_of(self._source.directory, ended)
+        replayed = max(other.time for other in latest if other.evidence == "replayed")
+        since = [change for seal in sealed.reseals if seal.time > replayed for change in seal.differences]
+        if any(change.where == "run" for change in since) or _under(since, _GIVEN):
+            raise self._refusal(f"its files were changed and resealed after its replay. {replay}")
+        return finding
+
+    def require_steps_that_suffice(self, finding: Replayed) -> None:
+        """The reference has only the steps: each must succeed, and no model reads off an answer."""
+        watched = self._source
+        with suppress(InputError):  # the replay may have been cleared away
+            if finding.replay and (directory := RunDirectory(Path(finding.replay))).journal.is_file():
+                watched = Source(directory, read_history(directory))
+        by_hand = (
+            f"Write reference/solution/ yourself, then run `automat claims check {self._pack_word} --solve`."
+        )
+        for step in watched.execution.failures if watched.execution else ():
+            cause = f"its step {step.id} did not succeed ({step.reason}), so the reference would fail"
+            raise self._refusal(f"{cause}. {self._run_anew}")
+        if failed := self._failed(replace(self._answers(watched), as_found=None, concludes=False)):
+            raise self._refusal(f"its steps alone, with no model, do not answer {failed}. {by_hand}")
+
+    def _answers(self, source: Source) -> Answers:
+        isolation = resolve_options({}).isolation
+        return find_answers(source.directory, source.history, self._pack, isolation, self._stop)
+
+    def _failed(self, answers: Answers) -> str:
+        results = grade_checks(self._pack.checks, answers)
+        return "; ".join(f"{r.name} ({r.reason})" for r in results if r.passed is False or r.broken)[:600]
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(f"{self._run}: {cause}")
+
+
+def _under(changes: Iterable[Difference], folder: str) -> list[Difference]:
+    return [change for change in changes if change.where == "pack" and change.path.lower().startswith(folder)]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.claims.pack import Pack, bundled_packs, find, load_pack
+from harness.claims.pack import IsDraft, Pack, bundled_packs, find, load_pack
 from harness.claims.shelf import read_receipt
 from harness.errors import InputError
 from harness.files import Record
@@ -26,6 +26,7 @@ class Entry(Record):
     revision: str | None = None
     # Why it cannot be loaded.
     error: str | None = None
+    is_draft: bool = False
 
 
 def tags_of(pack: Pack) -> tuple[str, ...]:
@@ -65,7 +66,8 @@ def _describe(path: Path) -> Entry:
         pack = load_pack(path)
         has_solution = bool(pack.solution and find(pack.solution, "plan.md"))
     except InputError as error:
-        return Entry(claim_id=path.resolve().name, path=str(path), error=str(error))
+        is_draft = isinstance(error, IsDraft)
+        return Entry(claim_id=path.resolve().name, path=str(path), error=str(error), is_draft=is_draft)
     # Another publisher may use these keys for anything.
     title, kind = pack.provenance.get("title"), pack.provenance.get("type")
     receipt = read_receipt(pack.root)

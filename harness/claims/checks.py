@@ -156,7 +156,7 @@ def load_checks(path: Path) -> tuple[Check, ...]:
         raise InputError(f"{path}: it is not a list of checks. Start each check with `- name:`.")
     checks: dict[str, Check] = {}
     for position, entry in enumerate(entries, start=1):
-        check = _read_check(entry, f"{path}: check {position}")
+        check = read_check(entry, f"{path}: check {position}")
         if check.script and (
             Path(check.script).name != check.script or not (path.parent / check.script).is_file()
         ):
@@ -166,7 +166,7 @@ def load_checks(path: Path) -> tuple[Check, ...]:
     return tuple(checks.values())
 
 
-def _read_check(entry: Any, place: str) -> Check:
+def read_check(entry: Any, place: str) -> Check:
     if not isinstance(entry, dict):
         raise InputError(f"{place} is not a set of fields. Start it with `- name:`.")
     fields = {key.lower().replace("-", "_"): value for key, value in entry.items() if value != ""}

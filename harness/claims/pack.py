@@ -22,6 +22,10 @@ _NAME_BYTES = 120
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
+class IsDraft(InputError):
+    """The pack has candidates, and no one has accepted one yet."""
+
+
 class Needs(Frozen):
     """What must be on the machine. An entry may give alternatives, joined by `|`."""
 
@@ -84,7 +88,7 @@ def load_pack(path: Path) -> Pack:
     claim_file = find(root, "agent_view", "claim.txt")
     if claim_file is None and (root / CANDIDATES).is_file():
         fix = f"Run `automat claims review {shlex.quote(str(path))}`, and accept a result."
-        raise InputError(f"{path}: it is a draft, with no claim yet. {fix}")
+        raise IsDraft(f"{path}: it is a draft, with no claim yet. {fix}")
     if agent_view is None or claim_file is None:
         fix = "Write the claim there, or give the folder that holds agent_view/."
         raise InputError(f"{path / 'agent_view' / 'claim.txt'}: there is no such file. {fix}")
@@ -93,7 +97,7 @@ def load_pack(path: Path) -> Pack:
         raise InputError(f"{claim_file}: it is empty. Write the claim to reproduce in it.")
     checks_file = find(root, "reference", "expected", "checks.yaml|checks.yml")
     provenance_file = find(root, "meta", "provenance.json")
-    provenance = _read_provenance(provenance_file) if provenance_file else {}
+    provenance = read_provenance(provenance_file) if provenance_file else {}
     return Pack(
         root=root,
         claim_id=_claim_id(root, provenance.get("claim_id"), provenance_file),
@@ -193,7 +197,7 @@ def _claim_id(root: Path, claim_id: object, file: Path | None) -> str:
     return claim_id
 
 
-def _read_provenance(file: Path) -> dict[str, object]:
+def read_provenance(file: Path) -> dict[str, object]:
     try:
         provenance = json.loads(read_text(file))
     except (ValueError, RecursionError) as error:

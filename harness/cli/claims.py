@@ -1,4 +1,4 @@
-"""`automat claims`: get, list, check and import claim packs."""
+"""`automat claims`: make, get, list, check and import claim packs."""
 
 import json as json_format
 from pathlib import Path
@@ -6,12 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.cli import flags
+from harness.cli import claims_new, claims_review, flags
 from harness.errors import InputError, Interrupted
 
-app = typer.Typer(help="Get, list, check and import claim packs.", no_args_is_help=True)
+app = typer.Typer(help="Make, get, list, check and import claim packs.", no_args_is_help=True)
 importers = typer.Typer(help="Make packs from another benchmark's tasks.", no_args_is_help=True)
 app.add_typer(importers, name="import")
+app.command()(claims_new.new)
+app.command()(claims_review.review)
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that receives the packs.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a pack that you changed. Yours is set aside.")]

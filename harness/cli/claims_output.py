@@ -98,6 +98,7 @@ def _row(entry: Entry) -> tuple[str, ...]:
     solution = "yes" if entry.has_solution else ""
     cells = (entry.type, str(entry.checks or ""), solution, ", ".join(entry.programs), source)
     title = "BROKEN: `automat claims check` says why" if entry.error else entry.title
+    title = "DRAFT: `automat claims review` makes it a pack" if entry.is_draft else title
     return (shown(Path(entry.path)), *(cell or "-" for cell in cells), title)
 
 

@@ -1,0 +1,146 @@
+"""Turns a candidate and a person's corrections into a check, or says why it cannot be one."""
+
+import re
+from collections.abc import Collection
+from dataclasses import astuple, dataclass
+from itertools import count
+from typing import get_args
+
+from harness.authoring.drafting.markup import plain_text
+from harness.authoring.drafting.numerals import GLYPH
+from harness.authoring.drafting.quantities import find_quantities
+from harness.authoring.drafting.records import Accepted, Amount, Candidate, Kind
+from harness.authoring.drafting.unit_names import whole_unit
+from harness.authoring.leaks import Document, find_answer
+from harness.claims.checks import Check, read_check
+from harness.claims.units import is_known
+from harness.errors import InputError
+from harness.prompts import one_line
+
+_NAME = re.compile(r"[^\W\d][\w.-]{0,59}")
+_LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Correction:
+    """None leaves a field as it is. `none` takes a unit or a tolerance away."""
+
+    value: str | None = None
+    unit: str | None = None
+    name: str | None = None
+    question: str | None = None
+    tolerance: str | None = None
+    kind: str | None = None
+
+    def __bool__(self) -> bool:
+        return any(field is not None for field in astuple(self))
+
+
+def suggested(candidate: Candidate, taken: Collection[str]) -> Accepted:
+    stem = candidate.name or "value"
+    names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+    return Accepted(
+        **{field: getattr(candidate, field) for field in Amount.model_fields},
+        kind=candidate.kind,
+        name=next(name for name in names if name.casefold() not in taken),
+        question=candidate.question,
+        tolerance=_own_tolerance(candidate),
+    )
+
+
+def corrected(base: Accepted, correction: Correction, place: str) -> Accepted:
+    fields = dict(base)
+    if correction.value is not None:
+        amount = _typed_amount(correction.value, place)
+        fields |= {**dict(amount), "unit": amount.unit or base.unit}
+        # A tolerance that the person chose outlasts a new value. The paper's uncertainty does not.
+        if base.tolerance == base.uncertainty or amount.upper or amount.relation != "=":
+            fields["tolerance"] = _own_tolerance(amount)
+    for name in ("unit", "tolerance", "name", "question"):
+        if (typed := getattr(correction, name)) is not None:
+            text = _clean(typed, f"{place}: the {name}")
+            is_none = name in ("unit", "tolerance") and text.lower() in ("", "none")
+            fields[name] = None if is_none else text
+    if correction.unit and fields["unit"]:
+        fields["unit"] = whole_unit(plain_text(fields["unit"])) or fields["unit"]
+    if correction.kind is not None:
+        fields["kind"] = correction.kind.strip().lower()
+        if fields["kind"] not in get_args(Kind):
+            raise InputError(f"{place}: {correction.kind[:40]!r} is no kind. Give result or parameter.")
+    return Accepted.model_validate(fields)
+
+
+def refuse_damage(candidate: Candidate, accepted: Accepted, is_typed: bool, place: str) -> None:
+    look = f"Look at {candidate.place}"
+    if candidate.value and candidate.damage and not is_typed:
+        fix = f"{look}, then give the value as it is printed there (--value)."
+        raise InputError(f"{place}: {candidate.damage[0]}. {fix}")
+    if re.search(GLYPH, accepted.unit or ""):
+        raise InputError(
+            f"{place}: its unit {accepted.unit} is damaged. {look}, then give the unit (--unit)."
+        )
+
+
+def check_fields(accepted: Accepted, place: str) -> dict[str, str]:
+    """The entry of checks.yaml, which is sure to load and not to tell the agent its own answer."""
+    if accepted.value is None:
+        raise InputError(f"{place}: a result needs a number. Give it (--value).")
+    if not _NAME.fullmatch(accepted.name):
+        fix = "Use up to 60 letters, digits and underscores, starting with a letter."
+        raise InputError(f"{place}: {accepted.name[:80]!r} is not a name. {fix}")
+    if not accepted.question:
+        raise InputError(f"{place}: it has no question. Say what to compute (--question).")
+    answer = {{"=": "value", "<": "max", ">": "min"}[accepted.relation]: accepted.value}
+    if accepted.upper:
+        answer = {"min": accepted.value, "max": accepted.upper}
+    if accepted.tolerance:
+        answer["rel_tol" if accepted.tolerance.endswith("%") else "abs_tol"] = accepted.tolerance
+    fields = {"name": accepted.name, "question": accepted.question, **answer}
+    fields |= {"unit": accepted.unit} if accepted.unit else {}
+    if _gives_away(read_check(fields, place), accepted):
+        raise InputError(f"{place}: its name or question holds the answer. Reword it (--name, --question).")
+    return fields
+
+
+def cautions(candidate: Candidate, accepted: Accepted) -> list[str]:
+    """What the person should know of a check that they let in."""
+    if accepted.kind != "result":
+        return []
+    is_exact = not (accepted.tolerance or accepted.upper) and accepted.relation == "="
+    said = {
+        "It may be cited from other work, and not this paper's own result.": "cited" in candidate.flags,
+        f"We cannot convert {accepted.unit}, so an answer must be in it.": not is_known(accepted.unit or ""),
+        "An answer must match to its last digit. A tolerance, such as 1%, widens that.": is_exact,
+    }
+    return [text for text, applies in said.items() if applies]
+
+
+def _own_tolerance(amount: Amount) -> str | None:
+    return amount.uncertainty if amount.relation == "=" and not amount.upper else None
+
+
+def _clean(typed: str, place: str) -> str:
+    text = one_line(typed)
+    if len(text) > _LONGEST_TEXT or not text.isprintable():
+        raise InputError(f"{place} holds a control character, or over {_LONGEST_TEXT} characters. Retype it.")
+    return text
+
+
+def _typed_amount(typed: str, place: str) -> Amount:
+    text = plain_text(_clean(typed, f"{place}: the value")).replace("+-", "±")
+    found = find_quantities(text, in_cell=True)
+    is_whole = len(found) == 1 and found[0].end == len(text) and not text[: found[0].start].strip("<>≤≥= ")
+    if not is_whole or found[0].flags or found[0].amount.value is None:
+        forms = "-3.54, 1e-5, '3.6 ± 0.1', '>100' or '40 to 63', with a decimal point and no separators"
+        raise InputError(f"{place}: {text[:60]!r} is not a value. Write it like {forms}.")
+    return found[0].amount
+
+
+def _gives_away(check: Check, accepted: Accepted) -> bool:
+    # A bound gives as much away as a value, and the search knows only values.
+    bounds = tuple(number for number in (check.min, check.max) if number is not None)
+    searched = check.model_copy(update={"value": bounds, "min": None, "max": None}) if bounds else check
+    # The scanner reads 1.5 × 10^{-3} as one number, which the search would take for three.
+    spelt = (str(found.amount) for found in find_quantities(plain_text(accepted.question)))
+    told = "\n".join([accepted.name.replace("_", " "), accepted.question, *spelt])
+    return find_answer(searched, Document(told)) is not None

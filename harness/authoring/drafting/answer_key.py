@@ -1,0 +1,143 @@
+"""Keeps `claim.txt` and `checks.yaml` in step with the reviews, around whatever a person wrote in them."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import yaml
+
+from harness.authoring.drafting.numerals import GLYPH
+from harness.authoring.drafting.records import Review
+from harness.claims.checks import Check, load_checks
+from harness.claims.pack import find
+from harness.errors import InputError
+from harness.files import read_text, write_atomically
+
+_ENTRY = re.compile(r"^(?=- )", re.M)
+# Comments and blank lines after an entry belong to the next.
+_TRAILER = re.compile(r"(?:^(?:#.*)?\n)*\Z", re.M)
+
+
+def entry_text(fields: Mapping[str, str]) -> str:
+    return "- " + "\n  ".join(f"{name}: {_scalar(text)}" for name, text in fields.items()) + "\n"
+
+
+def _scalar(text: str) -> str:
+    # Every scalar of checks.yaml is read as text, so a number needs no quotes.
+    if re.fullmatch(r"-?[\w.]+(?:e-\d+|%)?", text):
+        return text
+    return yaml.safe_dump([text], allow_unicode=True, width=float("inf"))[2:].rstrip("\n")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.strip().encode()).hexdigest()
+
+
+def claim_text(reviews: Iterable[Review]) -> str:
+    """The paper's own sentences, with corrected numbers put in. Empty until a result is accepted."""
+    by_sentence: dict[str, list[Review]] = {}
+    for review in reviews:
+        if review.accepted:
+            by_sentence.setdefault(review.candidate.sentence, []).append(review)
+    results: list[str] = []
+    context: list[str] = []
+    for group in by_sentence.values():
+        (results if any(review.check for review in group) else context).append(_statement(group))
+    given = ["", "The paper also states:", *context] if context else []
+    return "\n".join([*results, *given]) + "\n" if results else ""
+
+
+def _statement(group: list[Review]) -> str:
+    sentence, own_words = group[0].candidate.sentence, []
+    for review in sorted(group, key=lambda review: review.candidate.span or (0, 0), reverse=True):
+        candidate, accepted = review.candidate, review.accepted
+        assert accepted
+        amount = str(accepted)
+        if not candidate.span and accepted.value:
+            own_words.append(f"{accepted.question.rstrip('.?:')}: {amount}.")
+        elif candidate.span and accepted.value and (candidate.damage or amount != str(candidate)):
+            start, end = candidate.span
+            # A sign that stood apart from the number was read along with it.
+            sign = "[<>≤≥] ?$" + (f"|{GLYPH} $" if amount[0] in "<>-" else "")
+            sentence = re.sub(sign, "", sentence[:start]) + amount + sentence[end:]
+    return " ".join(own_words) if len(own_words) == len(group) else " ".join([sentence, *own_words])
+
+
+class AnswerKey:
+    def __init__(self, pack: Path) -> None:
+        expected = find(pack, "reference", "expected") or pack / "reference" / "expected"
+        self.checks = find(expected, "checks.yaml|checks.yml") or expected / "checks.yaml"
+        self.claim = find(pack, "agent_view", "claim.txt") or pack / "agent_view" / "claim.txt"
+
+    def names(self) -> set[str]:
+        return {check.name.casefold() for check in self._loaded()}
+
+    def _loaded(self) -> tuple[Check, ...]:
+        return load_checks(self.checks) if _has_content(_read(self.checks)) else ()
+
+    def claim_is_ours(self, written: Iterable[str]) -> bool:
+        present = _read(self.claim)
+        return not present.strip() or digest(present) in written
+
+    def checks_with(self, text: str, earlier: Review | None, entry: str | None) -> str:
+        """`text` with `entry` in the place of the earlier review's. All else stays to the letter."""
+        blocks = _ENTRY.split(text if text.endswith("\n") or not text else f"{text}\n")
+        if earlier and earlier.check and earlier.accepted:
+            for index, block in enumerate(blocks):
+                if block.startswith(earlier.check) and _TRAILER.match(block, len(earlier.check)):
+                    blocks[index] = (entry or "") + block.removeprefix(earlier.check)
+                    return "".join(blocks)
+            name, question = earlier.accepted.name.casefold(), earlier.accepted.question
+            if edited := [
+                c.name for c in self._loaded() if c.name.casefold() == name or c.question == question
+            ]:
+                fix = "Make this change there too, or delete that check and repeat."
+                raise InputError(f"{self.checks}: you edited the check {edited[0]}. {fix}")
+        return "".join(blocks) + (entry or "")
+
+    def read_checks(self) -> str:
+        return _read(self.checks)
+
+    def verify(self, checks: str) -> None:
+        """A person's file may be in a style, such as an indented list, that an entry cannot be added to."""
+        if not _has_content(checks):
+            return
+        self.checks.parent.mkdir(parents=True, exist_ok=True)
+        # Beside the real one, where the scripts that it names are.
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.checks.parent, prefix=".") as trial:
+            trial.write(checks)
+            trial.flush()
+            try:
+                load_checks(Path(trial.name))
+            except InputError as error:
+                cause = str(error).removeprefix(trial.name).lstrip(":, ")
+                fix = "Keep it one list, with `- name:` at the left margin."
+                raise InputError(f"{self.checks}: the new check does not fit in ({cause}) {fix}") from None
+
+    def write(self, checks: str, claim: str | None) -> None:
+        """`claim` is None where the person's own stays."""
+        if checks != self.read_checks():
+            if checks.strip() and not _has_content(checks):
+                # Only their comments are left, and a file of those would not load.
+                write_atomically(self.checks.with_name(f"comments-{digest(checks)[:8]}.txt"), checks)
+            _put(self.checks, checks if _has_content(checks) else "")
+        if claim is not None:
+            _put(self.claim, claim)
+
+
+def _read(path: Path) -> str:
+    return read_text(path) if path.exists() else ""
+
+
+def _has_content(text: str) -> bool:
+    return bool(re.search(r"(?m)^\s*(?!---)[^#\s]", text))
+
+
+def _put(path: Path, text: str) -> None:
+    if text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text)
+    else:
+        path.unlink(missing_ok=True)

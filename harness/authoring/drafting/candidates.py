@@ -1,0 +1,146 @@
+"""Lists what a paper offers to check, and gives each item an id that outlasts the next reading."""
+
+import base64
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from harness.authoring.drafting import wording
+from harness.authoring.drafting.numerals import GLYPH
+from harness.authoring.drafting.passages import Passage, find_passages
+from harness.authoring.drafting.quantities import Quantity, find_quantities
+from harness.authoring.drafting.records import Candidate, Flag, Kind
+from harness.authoring.drafting.sources import Paper, Sheet
+from harness.authoring.drafting.tables import read_table
+from harness.errors import InputError
+
+MAX_CANDIDATES = 20_000
+_ID_LENGTH = 4
+_COMPOUND = re.compile(r"(?<![\w}-])(?:[A-Z][a-z]?(?:_\{[\d.x+−-]+\})?){2,}(?![\w{(])")
+_LONGEST_CAPTION = 1000
+
+
+def find_candidates(paper: Paper) -> list[Candidate]:
+    passages = find_passages(paper)
+    found: list[Candidate] = []
+    compounds: set[str] = set()
+    for index, passage in enumerate(passages):
+        if passage.role == "table":
+            new = _in_table(paper, passage, _caption_of(passages, index))
+        else:
+            new = _in_prose(paper, passage, compounds)
+        for candidate in new:
+            found.append(candidate)
+            if len(found) > MAX_CANDIDATES:
+                raise InputError(
+                    f"{paper.path}: it holds more than {MAX_CANDIDATES:,} numbers. If it is data, give it "
+                    "with --assets. Else give the part that makes the claim."
+                )
+    return found
+
+
+def with_ids(candidates: Iterable[Candidate], earlier: Iterable[Candidate]) -> list[Candidate]:
+    """An id comes from the sentence and the number as read, so it outlasts changes elsewhere."""
+    owners = {candidate.id: _fingerprint(candidate) for candidate in earlier}
+    used: set[str] = set()
+    repeats: Counter[str] = Counter()
+    named = []
+    for candidate in candidates:
+        mark = _fingerprint(candidate)
+        repeats[mark] += 1
+        digest = base64.b32encode(hashlib.sha256(f"{mark}{repeats[mark]}".encode()).digest()).decode().lower()
+        # It starts with a letter, and has no l or o to mistake for a digit.
+        digest = re.sub(r"^\d+", "", re.sub("[lo=]", "", digest))
+        ids = [digest[:length] for length in range(_ID_LENGTH, len(digest) + 1)]
+        free = [one for one in ids if one not in used and owners.get(one, mark) == mark]
+        used.add(chosen := next((one for one in free if one in owners), free[0]))
+        named.append(candidate.model_copy(update={"id": chosen}))
+    return named
+
+
+def _fingerprint(candidate: Candidate) -> str:
+    return repr((candidate.sentence, candidate.span, str(candidate), bool(candidate.proposed_by)))
+
+
+def _in_prose(paper: Paper, passage: Passage, compounds: set[str]) -> Iterator[Candidate]:
+    def item(kind: Kind, text: str, offset: int = 0) -> Candidate:
+        return Candidate(
+            kind=kind,
+            source=paper.name,
+            page=passage.sheet_at(offset).number,
+            section=passage.section,
+            sentence=text[:_LONGEST_CAPTION],
+            flags=("untrusted_glyph",) if re.search(GLYPH, text) else (),
+        )
+
+    if passage.role != "prose":
+        yield item("formula" if passage.role == "equation" else "caption", passage.text)
+    for offset, sentence in passage.sentences():
+        quantities = find_quantities(sentence)
+        name = ""
+        for quantity in quantities:
+            if passage.role == "equation" and not quantity.amount.unit and "." not in str(quantity.amount):
+                continue
+            sheet = passage.sheet_at(offset + quantity.start)
+            is_parameter = wording.is_parameter(passage.section, sentence, quantity, quantities)
+            since = wording.end_of_previous(quantity, quantities)
+            # The later items of a list have no words of their own.
+            name = wording.suggest_name(sentence[since : quantity.start]) or name
+            yield Candidate(
+                **dict(quantity.amount),
+                kind="parameter" if is_parameter else "result",
+                source=paper.name,
+                page=sheet.number,
+                section=passage.section,
+                sentence=sentence,
+                span=(quantity.start, quantity.end),
+                flags=flags_of(quantity, sheet, is_cited=wording.is_cited(sentence, quantity, quantities)),
+                name=name or wording.suggest_name(sentence[quantity.end :][:30]),
+                question=wording.suggest_question(sentence, quantity, quantities),
+            )
+        for compound in _COMPOUND.finditer(sentence):
+            if "_" in compound[0] and compound[0] not in compounds:
+                compounds.add(compound[0])
+                yield item("formula", compound[0], offset + compound.start())
+
+
+def _in_table(paper: Paper, table: Passage, caption: str) -> Iterator[Candidate]:
+    sheet = table.sheet_at(0)
+    lists_inputs = re.search(
+        r"(?i)\b(?:input|simulation|model|potential|force.field) parameters|settings", caption
+    )
+    for cell in read_table(table.rows, caption):
+        quantity = cell.quantity
+        beside = (
+            q for q in find_quantities(cell.sentence) if q.end <= quantity.start or q.start >= quantity.end
+        )
+        yield Candidate(
+            **dict(quantity.amount),
+            kind="parameter" if lists_inputs or cell.is_label or quantity.amount.value is None else "result",
+            source=paper.name,
+            page=sheet.number,
+            section=table.section,
+            sentence=cell.sentence,
+            span=(quantity.start, quantity.end),
+            flags=flags_of(quantity, sheet, is_cited=wording.names_others(cell.labels)),
+            name=wording.suggest_name(re.sub(r"\((?!\d+\))[^()]*\)", "", cell.labels), count=4),
+            question=wording.suggest_question(
+                cell.sentence, quantity, [q for q in beside if q.start >= cell.start]
+            ),
+        )
+
+
+def flags_of(quantity: Quantity, sheet: Sheet, *, is_cited: bool) -> tuple[Flag, ...]:
+    raised: dict[Flag, object] = {
+        "untrusted_page": sheet.is_guessed,
+        "no_unit": quantity.amount.value and not quantity.amount.unit,
+        "cited": is_cited,
+    }
+    return (*quantity.flags, *(flag for flag, applies in raised.items() if applies))
+
+
+def _caption_of(passages: Sequence[Passage], index: int) -> str:
+    """Above the table, or else below it."""
+    near = [*passages[max(0, index - 1) : index], *passages[index + 1 : index + 2]]
+    return next((p.text for p in near if p.role == "caption" and "tab" in p.text[:20].lower()), "")

@@ -1,0 +1,108 @@
+"""`claims new`: lays out a pack around its papers, and lists their candidates."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.authoring.drafting.candidates import find_candidates, with_ids
+from harness.authoring.drafting.copies import ASSETS, PAPER, plan_copies
+from harness.authoring.drafting.identity import find_doi, find_title
+from harness.authoring.drafting.records import Candidate, Draft, read_draft, read_reviews
+from harness.authoring.drafting.sources import Paper, read_paper
+from harness.claims.pack import CANDIDATES, find, read_provenance
+from harness.errors import InputError
+from harness.files import SCHEMA_VERSION, write_atomically, write_record
+from harness.pdf.client import PdfClient
+
+
+@dataclass
+class Drafted:
+    pack: Path
+    papers: Sequence[Paper]
+    draft: Draft
+    warnings: list[str] = field(default_factory=list)
+
+    def replace_proposals(self, proposals: Sequence[Candidate]) -> None:
+        found = [candidate for candidate in self.draft.candidates if not candidate.proposed_by]
+        earlier = [*self.draft.candidates, *_reviewed(self.pack)]
+        self.draft = self.draft.model_copy(
+            update={"candidates": tuple(with_ids([*found, *proposals], earlier))}
+        )
+        write_record(self.pack / CANDIDATES, self.draft)
+
+
+def start_from_papers(sources: Sequence[Path], out: Path, assets: Path | None = None) -> Drafted:
+    """The first source is the paper, and the others its supplements. Bad input leaves `out` untouched."""
+    pack = out.expanduser()
+    _refuse_foreign(pack)
+    earlier, reviews = read_draft(pack) or Draft(), read_reviews(pack)
+    provenance_file = find(pack, "meta", "provenance.json") or pack / "meta" / "provenance.json"
+    provenance = read_provenance(provenance_file) if provenance_file.exists() else {}
+    paths = _distinct([source.expanduser() for source in sources])
+    with closing(PdfClient.from_environment()) as parser:
+        papers = [read_paper(path, parser) for path in paths]
+    copies = plan_copies(pack, paths, assets and assets.expanduser(), earlier.files)
+    found = [candidate for paper in papers for candidate in find_candidates(paper)]
+    # Proposals were paid for, so they stay for as long as their paper is the same.
+    same = {
+        p.name for p in papers if earlier.files.get(f"{PAPER}/{p.name}") == copies.files[f"{PAPER}/{p.name}"]
+    }
+    found += [
+        candidate for candidate in earlier.candidates if candidate.proposed_by and candidate.source in same
+    ]
+    draft = Draft(
+        title=find_title(papers[0]),
+        doi=find_doi(papers[0]),
+        files=copies.files,
+        candidates=tuple(with_ids(found, [*earlier.candidates, *_reviewed(pack)])),
+    )
+    try:
+        for folder in ("meta", ASSETS):
+            (pack / folder).mkdir(parents=True, exist_ok=True)
+        copies.carry_out()
+        write_atomically(provenance_file, _provenance(provenance, papers, earlier, draft))
+        write_record(pack / CANDIDATES, draft)
+    except OSError as error:
+        raise InputError(
+            f"{out}: the pack cannot be written ({error.strerror}). Choose another --out."
+        ) from None
+    warnings = [*(warning for paper in papers for warning in paper.warnings), *copies.notes]
+    ids = {candidate.id for candidate in draft.candidates}
+    if gone := [name for name, review in reviews.standing.items() if review.accepted and name not in ids]:
+        warnings.append(
+            f"These accepted candidates are no longer in the sources, and are kept: {', '.join(gone)}."
+        )
+    return Drafted(pack, papers, draft, warnings)
+
+
+def _reviewed(pack: Path) -> list[Candidate]:
+    return [review.candidate for review in read_reviews(pack).reviews]
+
+
+def _refuse_foreign(pack: Path) -> None:
+    if not os.path.lexists(pack):
+        return
+    names = {name for name in os.listdir(pack) if not name.startswith(".")} if pack.is_dir() else {"a file"}
+    if names and not names & {"agent_view", "meta"}:
+        raise InputError(f"{pack}: something is there that is no pack. Give --out a new or empty folder.")
+
+
+def _distinct(paths: Sequence[Path]) -> list[Path]:
+    by_name: dict[str, Path] = {}
+    for path in paths:
+        if (other := by_name.setdefault(path.name.casefold(), path)).resolve() != path.resolve():
+            raise InputError(f"{path}: {other} has the same name, and both go in one folder. Rename one.")
+    return list(by_name.values())
+
+
+def _provenance(present: dict[str, object], papers: Sequence[Paper], earlier: Draft, draft: Draft) -> str:
+    """A title or DOI that a person put right stays, and so does every key that they added."""
+    fields = {"schema_version": SCHEMA_VERSION, "type": "from_paper", **present}
+    for key, before, now in (("title", earlier.title, draft.title), ("doi", earlier.doi, draft.doi)):
+        if present.get(key) in (None, "", before):
+            fields[key] = now
+    fields["papers"] = [{"file": p.name, "sha256": draft.files[f"{PAPER}/{p.name}"]} for p in papers]
+    return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"

@@ -1,0 +1,73 @@
+"""A paper's title and DOI."""
+
+import html
+import re
+from collections import Counter
+from itertools import takewhile
+
+from harness.authoring.drafting.markup import plain_text
+from harness.authoring.drafting.sources import Paper
+from harness.prompts import one_line
+
+_DOI = re.compile(r"\b10\.\d{4,9}/[^\s\"<>|]{1,200}")
+_XMP_TITLE = re.compile(rb"<dc:title>.{0,200}?<rdf:li[^>]{0,80}>([^<]{1,600})<", re.S)
+# What journals print above a title.
+_MASTHEAD = re.compile(
+    r"\b(?:doi|arxiv|issn|https?|www)\b|©|\b(?:received|accepted|published|submitted|dated|preprint)\b.*\d"
+    r"|\bvol(?:ume|\.)? ?\d|\(\d{4}\)|^contents lists|^journal |^(?:open access|research|original|full)? ?"
+    r"(?:articles?|papers?|letters?|communications?|reviews?|open)?$",
+    re.I,
+)
+_LONGEST_TITLE = 300
+
+
+def find_title(paper: Paper) -> str | None:
+    if named := re.search(r"(?mi)^title:[ \t]*[\"']?(\w.*?)[\"']?$", paper.front_matter):
+        return named[1][:_LONGEST_TITLE]
+    first = next(sheet.text for sheet in paper.sheets if sheet.text.strip())
+    # A PDF's own title is often a file's name, so it counts only where the page has the same words.
+    for stored in _XMP_TITLE.findall(paper.data)[:5]:
+        title = one_line(plain_text(html.unescape(stored.decode(errors="replace"))))
+        if title.count(" ") > 2 and _letters(title) in _letters(first):
+            return title
+    blocks = [block.strip() for block in re.split(r"\n\s*\n", first.strip())[:8]]
+    for index, block in enumerate(blocks):
+        lines = [line for line in block.splitlines() if not _MASTHEAD.search(line.strip("# "))]
+        if not lines:
+            continue
+        if paper.path.suffix.lower() != ".pdf" or lines[0].startswith("#"):
+            lines = lines[:1]
+        title = one_line(" ".join(takewhile(_is_no_author, lines[:4])).lstrip("# "))
+        # A long title may come as two headings, the second of which goes on in lower case.
+        if rest := re.fullmatch(r"#+ ([a-z].*)", "".join(blocks[index + 1 : index + 2])):
+            title += f" {rest[1]}"
+        return title[:_LONGEST_TITLE] or None
+    return None
+
+
+def find_doi(paper: Paper) -> str | None:
+    """The paper's own stands on its first page, before its references, and often on every other page."""
+    first = next(sheet.text for sheet in paper.sheets if sheet.text.strip())
+    front = re.split(r"(?mi)^[#* ]*(?:\d+\.? )?(?:references|bibliography|introduction)[*:]*$", first)[0]
+    # On a page the DOI may stand in the footer. In a long text, one far down is another paper's.
+    if paper.sheets[0].number and not re.search(r"(?mi)^[#* ]*(?:references|bibliography)[*:]*$", first):
+        front = first
+    own = _dois(f"{paper.front_matter}\n{front}")
+    everywhere = Counter(doi for sheet in paper.sheets for doi in _dois(sheet.text))
+    return max(own, key=everywhere.__getitem__, default=None)
+
+
+def _dois(text: str) -> list[str]:
+    # A hyphen between letters at a line's end is the typesetter's.
+    text = re.sub(r"(10\.\d{4,9}/\S{0,80}[a-z])-\n(?=[a-z])", r"\1", text)
+    text = re.sub(r"(10\.\d{4,9}/(?:\S{0,80}[-/]|\S{0,80}\.(?=\n\d\S{3}))?)\n", r"\1", text)
+    found = (doi.rstrip(".,;:'") for doi in _DOI.findall(text))
+    return [doi.rstrip(")]") if doi.count(")") + doi.count("]") > doi.count("(") else doi for doi in found]
+
+
+def _is_no_author(line: str) -> bool:
+    return not re.search(r"[a-z]\^\{[\d*†,]+\}|\b[A-Z]\. [A-Z][a-z]", line)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()

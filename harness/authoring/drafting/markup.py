@@ -1,0 +1,75 @@
+"""Spells Markdown, its TeX and its HTML as the PDF parser spells a page, so that one scanner reads all."""
+
+import html
+import re
+import unicodedata
+
+from harness.runs.trace import printable
+
+_SUPERSCRIPTS, _SUBSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "₀₁₂₃₄₅₆₇₈₉"
+_SCRIPTS = str.maketrans(_SUPERSCRIPTS + _SUBSCRIPTS, "0123456789-+0123456789")
+_LOOKALIKES = str.maketrans(
+    {"\u00b5": "μ", "℃": "°C", "º": "°", "\u00ad": None, "\u200b": None, "\ufeff": None, "\u2011": "-"}
+    | dict.fromkeys("\u00a0\u2002\u2003\u2009\u200a\u202f", " ")
+)
+_SYMBOLS = {
+    "times": "×", "cdot": "·", "pm": "±", "approx": "≈", "sim": "∼", "simeq": "≈", "le": "≤", "leq": "≤",
+    "ge": "≥", "geq": "≥", "AA": "Å", "angstrom": "Å", "degree": "°", "textdegree": "°", "circ": "°",
+    "left": "", "right": "", "rm": "", "quad": " ",
+}  # fmt: skip
+# As Pandoc has it, so that two prices in one line are no formula.
+_MATH = re.compile(r"\$\$(.{1,2000}?)\$\$|\$(?=\S)([^$]{1,500}?)(?<=\S)\$(?!\d)|\\\((.{1,500}?)\\\)", re.S)
+_UNSEEN = re.compile(r"^(`{3,}|~{3,})[^\n]*\n.*?(?:^\1[ \t]*$|\Z)|<!--.*?(?:-->|\Z)", re.S | re.M)
+_EMPHASIS = re.compile(r"(?<![\w*}])(\*{1,3}|_{1,3})(?=[^\s{])([^*\n]{1,300}?)(?<=\S)\1(?![\w*])")
+
+
+def plain_text(text: str) -> str:
+    text = unicodedata.normalize("NFC", printable(text)).translate(_LOOKALIKES)
+    text = re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: f"^{{{run[0].translate(_SCRIPTS)}}}", text)
+    text = re.sub(f"[{_SUBSCRIPTS}]+", lambda run: f"_{{{run[0].translate(_SCRIPTS)}}}", text)
+    # What was a control character, or was lost before it reached us, is a glyph that cannot be trusted.
+    return text.replace("\ufffd", "[?]").replace("^{−", "^{-").replace("+/-", "±")
+
+
+def plain_markdown(text: str) -> str:
+    """Code, comments and the addresses of links are left out."""
+    text = _UNSEEN.sub("", text)
+    text = _MATH.sub(lambda math: _tex(math[1] or math[2] or math[3]), text)
+    text = re.sub(
+        r"<su([pb])>([^<]{0,40})</su\1>", lambda s: f"{'^' if s[1] == 'p' else '_'}{{{s[2]}}}", text
+    )
+    text = re.sub(r"</?(?:b|i|em|strong|span|br|p|div|img|a)\b[^<>\n]{0,300}>", "", text)
+    text = re.sub(r"!?\[([^\[\]\n]{0,500})\]\([^()\s]{0,500}\)", _link, text)
+    text = re.sub(r"\^([-−]?\d{1,3})\^", r"^{\1}", re.sub(r"(?<=\w)~(\d{1,3})~", r"_{\1}", text))
+    text = re.sub(
+        r"(?m)^([^\n|]+)\n(=|-)\2{2,}[ \t]*$", lambda h: f"{'#' if h[2] == '=' else '##'} {h[1]}", text
+    )
+    # A list's dash is no minus, and each item is a paragraph.
+    text = re.sub(r"(?m)^[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t]+", "\n", re.sub(r"(?m)^(?:> )+", "", text))
+    text = _EMPHASIS.sub(r"\2", text).replace("`", "")
+    text = re.sub(r"\\AA\b(?:\{\})?", "Å", text)
+    return plain_text(html.unescape(re.sub(r"\\([%*_#&<>~\[\]])", r"\1", text)))
+
+
+def _link(link: re.Match[str]) -> str:
+    return f"[{link[1]}]" if link[1].isdigit() else link[1]
+
+
+def _tex(math: str) -> str:
+    math = re.sub(r"\\(?:mathring|r) ?\{?A\}?", "Å", re.sub(r"\^(?:\{\\circ\}|\\circ)\s*", "°", math))
+    math = re.sub(r"\\mu\b(?:\s|\\,)*", "μ", math).replace("{,}", ",")
+    math = re.sub(r"\\(?:SI|qty)\{([^{}]*)\}\{([^{}]*)\}", r"\1 \2", math)
+    math = re.sub(r"\\[,;:! ]|~", " ", re.sub(r"\\([A-Za-z]+)(?:\{\})?", _symbol, math))
+    math = re.sub(r"\\(?:text|math|operatorname)[a-z]*\{((?:[^{}]|\{[^{}]*\})*)\}", r"\1", math)
+    return " ".join(re.sub(r"([\^_])([^\s{\\])", r"\1{\2}", math).replace("\\%", "%").split())
+
+
+def _symbol(command: re.Match[str]) -> str:
+    name = command[1]
+    if name in _SYMBOLS:
+        return _SYMBOLS[name]
+    case = "CAPITAL" if name[0].isupper() else "SMALL"
+    try:
+        return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+    except KeyError:
+        return command[0]

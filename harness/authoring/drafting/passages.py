@@ -1,0 +1,176 @@
+"""Cuts a paper into sentences, captions, equations and tables, each with its page and section."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
+
+from harness.authoring.drafting.sources import Paper, Sheet
+
+_SECTIONS = (
+    r"abstract|introduction|background|theory|(?:materials and |computational |experimental )?methods?"
+    r"|(?:computational|experimental|simulation) (?:details|section)|results(?: and discussions?)?|discussion"
+    r"|conclusions?|summary|appendix(?: \w)?|supplementary (?:information|material)"
+)
+_BACK_MATTER = r"references|bibliography|works cited|acknowledge?ments?|author contributions|funding"
+_NUMBERING = r"(?:(?:\d{1,2}(?:\.\d{1,2})*|[IVX]{1,4})[.)]? |[A-H]\. )?"
+_PLAIN_HEADING = re.compile(rf"{_NUMBERING}(?:{_SECTIONS}|{_BACK_MATTER})[.:]?", re.I)
+_IS_BACK_MATTER = re.compile(rf"{_NUMBERING}(?:{_BACK_MATTER})(?: and notes)?[.:]?", re.I)
+_CAPTION = re.compile(
+    r"(?:Supplementary |Extended Data )?(?i:fig(?:ure|\.)?|table|scheme) ?(?:S?\d{1,3}|[IVX]{1,5})"
+    r"(?: ?[.:|–—] ?(?!\d)|$| (?=[A-Z]))"
+)
+_ABBREVIATIONS = (
+    r"Figs?|Eqs?|Eqn|Refs?|Secs?|Sect|Tab|al|vs|cf|ca|approx|Expt?|Calc|No|Vol|pp?|wt|at|e\.g|i\.e"
+)
+_FULL_STOP = re.compile(r"[.!?](?:\^\{[\d,–-]+\}|[)”\"])? (?=[A-ZΑ-Ω(“\"]|\^\{)")
+_NO_END = re.compile(rf"\b(?:(?i:{_ABBREVIATIONS})|(?<![\d°] )(?<![°/\]])[A-Z])$")
+_RULE = re.compile(r"(?=.*[-=_]{3})[\s|:+=_-]+")
+# A line this long that stops without a full stop was cut by the column's edge.
+_FULL_LINE = 25
+_LONGEST_SENTENCE = 700
+
+Role = Literal["prose", "caption", "equation", "table"]
+
+
+@dataclass
+class Passage:
+    role: Role
+    section: str
+    text: str = ""
+    # Where in the text each page begins.
+    starts: list[tuple[int, Sheet]] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+
+    def add(self, line: str, sheet: Sheet, words: set[str]) -> None:
+        if broken := re.search(r"([A-Za-z]{2,})-$", self.text[-30:]):
+            # The hyphen stays between two words that the paper also uses alone.
+            rest = re.match("[a-z]+", line)
+            if rest and not {broken[1].lower(), rest[0]} <= words:
+                self.text = self.text[:-1]
+        elif self.text:
+            self.text += " "
+        if not self.starts or self.starts[-1][1] is not sheet:
+            self.starts.append((len(self.text), sheet))
+        self.text += " ".join(line.split())
+
+    def sheet_at(self, position: int) -> Sheet:
+        return next(sheet for start, sheet in reversed(self.starts) if start <= position)
+
+    def sentences(self) -> Iterator[tuple[int, str]]:
+        """Each with its offset. A very long one is cut at a space that has no number near it."""
+        stops = _FULL_STOP.finditer(self.text)
+        ends = [s.end() for s in stops if not _NO_END.search(self.text[max(0, s.start() - 12) : s.start()])]
+        start = 0
+        for end in (*ends, len(self.text)):
+            while start < end:
+                cut = end
+                if end - start > _LONGEST_SENTENCE:
+                    window = self.text[start : start + _LONGEST_SENTENCE]
+                    place = re.match(r".{200,}; |.{200,}[a-z]{4},? (?=[a-z]{3})|.{200,}, |.+ |.+", window)
+                    cut = start + (place.end() if place else len(window))
+                yield start, self.text[start:cut].rstrip()
+                start = cut
+
+
+def find_passages(paper: Paper) -> list[Passage]:
+    """References and thanks are left out, and so are running heads and page numbers."""
+    passages: list[Passage] = []
+    section, last = "", ""
+    words = {w for s in paper.sheets for w in re.findall(r"(?<!-\n)\b[a-z]+\b(?!-\n)", s.text.lower())}
+    for sheet, lines in zip(paper.sheets, _without_margins(paper.sheets), strict=True):
+        after_blank = True
+        for index, line in enumerate(lines):
+            if not line:
+                after_blank = True
+                continue
+            if _RULE.fullmatch(line):
+                continue
+            if line.startswith("#") or _PLAIN_HEADING.fullmatch(line):
+                line = line.lstrip("# ")
+                # A bold caption, or a bold lead-in with the first words after it, is taken for a heading.
+                if not _CAPTION.match(line):
+                    lead = re.fullmatch(r"(.{8,}?[a-z\d])\. ([A-Z].*)", line)
+                    section, last = (lead[1] if lead else line)[:120], ""
+                    if not lead and not re.search(r"\d ?[A-Za-zÅ%°]", line[4:]):
+                        continue
+                    line = lead[2] if lead else line
+            if _IS_BACK_MATTER.fullmatch(section):
+                continue
+            role = _role(lines, index, line, starts_afresh=after_blank or not _runs_on(last))
+            previous = passages[-1] if passages and last else None
+            is_cut = not after_blank or (not paper.is_markdown and _runs_on(last) and _goes_on(line))
+            if role == "table":
+                continued = previous and previous.role == "table" and previous.starts[-1][1] is sheet
+                continued = continued and not (after_blank and paper.is_markdown)
+            else:
+                continued = role == "prose" and previous and previous.role in ("prose", "caption") and is_cut
+            if not continued:
+                passages.append(Passage(role, section))
+            passages[-1].add(line if role != "prose" else line.replace(" | ", " "), sheet, words)
+            passages[-1].rows += [_cells(line)] if role == "table" else []
+            after_blank, last = False, line
+    return passages
+
+
+def _without_margins(sheets: Sequence[Sheet]) -> list[list[str]]:
+    pages = [[line.strip() for line in sheet.text.strip().split("\n")] for sheet in sheets]
+    if sheets[0].number is None and len(sheets) == 1:
+        return pages
+
+    def shape(line: str) -> str:
+        """A running head differs from page to page only by a number at one end."""
+        return re.sub(r"^\d{1,4}\b[ |]*|[ |]*(?<![\w.])\d{1,4}$", "", line)
+
+    edges = Counter(edge for lines in pages for edge in {shape(lines[0]), shape(lines[-1])})
+    for lines in pages:
+        for end in (0, -1):
+            if not shape(lines[end]) or edges[shape(lines[end])] >= max(3, len(pages) // 3):
+                lines[end] = ""
+    return pages
+
+
+def _role(lines: Sequence[str], index: int, line: str, *, starts_afresh: bool) -> Role:
+    if starts_afresh and _CAPTION.match(line):
+        return "caption"
+    if len(_cells(line)) > 1 and _is_in_a_table(lines, index):
+        return "table"
+    bare = re.sub(r"[\^_]\{[^{}]*\}|\\[a-z]+|\b(?:exp|log|sin|cos|tan|max|min|lim|sqrt)h?\b", "", line)
+    is_numbered = re.search(r"\s\(\d{1,3}[a-z]?\)$", line)
+    is_formula = re.search(r"[=∝] ?.*(?:[+/∑∫√^]|\\frac|\w\()", line) and not re.search("[a-z]{3}", bare)
+    if (
+        "=" in line
+        and "%" not in line
+        and (is_numbered or starts_afresh)
+        and (is_formula or (is_numbered and len(bare) < 40))
+    ):
+        return "equation"
+    return "prose"
+
+
+def _is_in_a_table(lines: Sequence[str], index: int) -> bool:
+    """Justified prose has wide gaps too, but a table has more rows, and cells that are numbers."""
+    near = [line for line in lines[max(0, index - 4) : index + 7] if line and not _RULE.fullmatch(line)]
+    for is_row, run in groupby(near, lambda line: len(_cells(line)) > 1):
+        rows = list(run)
+        if is_row and lines[index] in rows:
+            has_number = any(re.match(r"\W{0,4}\d", cell) for row in rows for cell in _cells(row)[1:])
+            return lines[index].startswith("|") or (len(rows) > 1 and has_number)
+    return False
+
+
+def _cells(line: str) -> list[str]:
+    if line.startswith("|"):
+        return [cell.strip() for cell in re.split(r"(?<!\\)\|", line.removeprefix("|").removesuffix("|"))]
+    # Typists put two spaces after a sentence.
+    return [cell.strip() for cell in re.split(r" \| |\t| {3,}|(?<![.:;!?]) {2}", line)]
+
+
+def _runs_on(line: str) -> bool:
+    return len(line) >= _FULL_LINE and len(_cells(line)) == 1 and not re.search(r"[.!?:](?:\^\{.*\})?$", line)
+
+
+def _goes_on(line: str) -> bool:
+    return not re.match(r"[A-Z][a-z]{2}|[A-Z] [a-z]", line)

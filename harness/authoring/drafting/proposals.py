@@ -1,0 +1,162 @@
+"""Asks a model which of a paper's numbers are worth checking, and looks each one up."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+
+from pydantic import Field
+
+from harness.authoring.drafting.draft import Drafted
+from harness.authoring.drafting.markup import plain_text
+from harness.authoring.drafting.quantities import find_quantities
+from harness.authoring.drafting.records import Amount, Candidate
+from harness.authoring.drafting.sources import Paper, Sheet
+from harness.authoring.drafting.wording import suggest_name
+from harness.claims.numbers import parse_number
+from harness.claims.units import convert
+from harness.errors import AgentFailure
+from harness.files import Frozen
+from harness.llm.budget import Budget, Limits
+from harness.llm.conversation import Brief, Conversation
+from harness.llm.endpoint import Endpoint
+from harness.llm.keys import known_secrets
+from harness.llm.model import Model
+from harness.llm.tools.tool import Arguments, Tool, ToolOutput
+from harness.options import Options
+from harness.plans.sources.search import Search
+from harness.plans.sources.spelling import fragments_of
+from harness.plans.sources.texts import Text
+from harness.prompts import Prompts, one_line
+from harness.runs.events import Usage
+from harness.runs.journal import Journal, Listener
+from harness.stop import stop_on_signals
+
+MAX_PROPOSALS = 20
+MAX_CHARACTERS = 300_000
+_MAX_TURNS, _MAX_SECONDS = 4, 3600
+# Fewer letters than these stand in any paper.
+_SHORTEST_QUOTATION = 10
+_PROMPTS = Prompts(__file__)
+
+
+class Proposal(Frozen):
+    name: str = Field(max_length=200)
+    question: str = Field(min_length=1, max_length=1000)
+    value: str | float
+    unit: str | None = Field(None, max_length=60)
+    quotation: str = Field(max_length=1000)
+
+
+class ProposalArguments(Arguments):
+    claims: list[Proposal]
+
+
+@dataclass(frozen=True)
+class Proposed:
+    kept: int
+    # A sentence for each proposal that was dropped, and for pages that the model was not shown.
+    warnings: Sequence[str]
+    usage: Usage
+
+
+def add_proposals(
+    drafted: Drafted, endpoint: Endpoint, options: Options, listener: Listener | None
+) -> Proposed:
+    sheets, warnings = _shown(drafted.papers)
+    proposals, usage = _ask(sheets, endpoint, options, listener)
+    kept = []
+    for proposal in proposals[:MAX_PROPOSALS]:
+        try:
+            kept.append(_grounded(proposal, drafted).model_copy(update={"proposed_by": endpoint.model}))
+        except ValueError as reason:
+            warnings.append(f"The proposal {proposal.name[:60]!r} was dropped: {reason}.")
+    drafted.replace_proposals(kept)
+    return Proposed(len(kept), warnings, usage)
+
+
+def _shown(papers: Sequence[Paper]) -> tuple[list[tuple[str, Sheet]], list[str]]:
+    sheets, room = [], MAX_CHARACTERS
+    for paper in papers:
+        for sheet in paper.sheets:
+            if room > 0:
+                sheets.append((paper.name, replace(sheet, text=sheet.text[:room])))
+            room -= len(sheet.text)
+    return sheets, [f"The model was shown the first {MAX_CHARACTERS:,} characters alone."] if room < 0 else []
+
+
+def _ask(
+    sheets: Sequence[tuple[str, Sheet]], endpoint: Endpoint, options: Options, listener: Listener | None
+) -> tuple[list[Proposal], Usage]:
+    submit = Tool(
+        "ProposeClaims", "Give your proposals.", ProposalArguments, lambda _: ToolOutput("Recorded.")
+    )
+    system = _PROMPTS.render("propose_system", most=MAX_PROPOSALS)
+    task = _PROMPTS.render("propose", sheets=sheets)
+    brief = Brief("propose", "propose", system, task, [submit], _MAX_TURNS, ends_with=submit.name)
+    # The tool loop keeps its state in a journal. One exchange is not worth keeping.
+    with tempfile.TemporaryDirectory() as folder, stop_on_signals() as stop:
+        events, trace = Path(folder, "events.jsonl"), Path(folder, "trace.log")
+        with closing(Journal(events, trace, secrets=known_secrets(options), listener=listener)) as journal:
+            budget = Budget(Limits(_MAX_SECONDS), journal)
+            with closing(Model(endpoint, journal, budget, stop, options.max_outage)) as model:
+                submission = Conversation(model, brief).submission_after(reminder=_PROMPTS.render("submit"))
+    if submission is None:
+        raise AgentFailure("The model ended without calling ProposeClaims.")
+    return ProposalArguments.model_validate_json(submission).claims, journal.usage
+
+
+def _grounded(proposal: Proposal, drafted: Drafted) -> Candidate:
+    """Its number and its risks are those that we read at that place ourselves, where the two agree."""
+    quotation = one_line(plain_text(proposal.quotation))
+    paper, pages = _place_of(quotation, drafted.papers)
+    try:
+        value = parse_number(str(proposal.value))
+    except ValueError:
+        raise ValueError("its value is not one number") from None
+    unit = one_line(plain_text(proposal.unit or "")) or None
+    quoted = {
+        abs(Decimal(q.amount.value)) for q in find_quantities(quotation, in_cell=True) if q.amount.value
+    }
+    words = set(re.findall(r"\w+", quotation))
+    twins = [
+        found
+        for found in drafted.draft.candidates
+        if found.value and not found.proposed_by and found.source == paper.name and found.page in pages
+        if abs(Decimal(found.value)) == abs(value)
+    ]
+    twin = max(twins, key=lambda found: len(words & set(re.findall(r"\w+", found.sentence))), default=None)
+    # A table's cell may be scaled by its heading, so the quoted row need not have the value as we read it.
+    digits = {number.normalize().as_tuple().digits for number in quoted}
+    agrees = twin and value.normalize().as_tuple().digits in digits and _agree(twin, value, unit)
+    amount = twin if twin and agrees else Amount(value=str(value).lower(), unit=unit)
+    return Candidate(
+        **{name: getattr(amount, name) for name in Amount.model_fields},
+        kind="result",
+        source=paper.name,
+        page=twin.page if twin else pages[0],
+        section=twin.section if twin else "",
+        sentence=quotation,
+        flags=(*(twin.flags if twin else ()), *(() if agrees else ("not_in_quotation",))),
+        name=suggest_name(proposal.name, count=8),
+        question=one_line(plain_text(proposal.question)),
+    )
+
+
+def _place_of(quotation: str, papers: Sequence[Paper]) -> tuple[Paper, list[int | None]]:
+    fragments = fragments_of(quotation)
+    if max(map(len, fragments), default=0) < _SHORTEST_QUOTATION:
+        raise ValueError("its quotation is too short to look up")
+    for paper in papers:
+        if places := Text(paper.name, [sheet.text for sheet in paper.sheets]).places(Search(fragments)):
+            return paper, [paper.sheets[page - 1].number for place in places for page in place]
+    raise ValueError("its quotation is not in the paper")
+
+
+def _agree(twin: Candidate, value: Decimal, unit: str | None) -> bool:
+    with suppress(ValueError, ArithmeticError):
+        return convert(value, unit or "", twin.unit or "") == Decimal(twin.value or 0)
+    return False

@@ -1,0 +1,132 @@
+"""What a draft keeps in `meta/`: the candidates that were found, and what people decided about them."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from harness.claims.pack import CANDIDATES
+from harness.errors import InputError
+from harness.files import SCHEMA_VERSION, Frozen, R, Record, read_record
+
+REVIEWS = Path("meta", "reviews.json")
+
+# In the order of review.
+Kind = Literal["result", "parameter", "formula", "caption"]
+Relation = Literal["=", "<", ">"]
+Flag = (
+    Literal["untrusted_glyph", "untrusted_page", "ambiguous_number", "uncertain_column", "not_in_quotation"]
+    | Literal["no_unit", "cited"]
+)
+# With one of these the number may not be the paper's, so a person has to type it.
+DAMAGE: dict[Flag, str] = {
+    "untrusted_glyph": "a symbol beside it could not be read, and may be a minus, >, ° or μ",
+    "untrusted_page": "the text of its page is guessed, or comes from OCR",
+    "ambiguous_number": "a comma, a space or a power of ten can be read in two ways",
+    "uncertain_column": "its row has empty cells, so it may stand under another heading",
+    "not_in_quotation": "the model's value or unit is not in the words that it quotes",
+}
+RISKS: dict[Flag, str] = {
+    **DAMAGE,
+    "no_unit": "no unit was found",
+    "cited": "it may come from other work",
+}
+
+
+class Amount(Frozen):
+    """Numbers are text, which keeps their last digit."""
+
+    value: str | None = None
+    # Of a range, whose lower end is `value`.
+    upper: str | None = None
+    relation: Relation = "="
+    uncertainty: str | None = None
+    unit: str | None = None
+
+    def __str__(self) -> str:
+        parts = [self.relation.strip("=") + (self.value or ""), self.upper and f"to {self.upper}"]
+        return " ".join(filter(None, [*parts, self.uncertainty and f"± {self.uncertainty}", self.unit]))
+
+
+class Candidate(Amount):
+    id: str = ""
+    kind: Kind
+    source: str
+    # None in a text without page breaks.
+    page: int | None
+    section: str
+    sentence: str
+    # Where the number and its unit stand in the sentence.
+    span: tuple[int, int] | None = None
+    flags: tuple[Flag, ...] = ()
+    # Suggestions for its check.
+    name: str = ""
+    question: str = ""
+    proposed_by: str | None = None
+
+    @property
+    def damage(self) -> list[str]:
+        return [DAMAGE[flag] for flag in self.flags if flag in DAMAGE]
+
+    @property
+    def place(self) -> str:
+        return self.source + (f", page {self.page}" if self.page else "")
+
+
+class Draft(Record):
+    """`meta/candidates.json`. `claims new` writes it afresh each time."""
+
+    title: str | None = None
+    doi: str | None = None
+    # The SHA-256 of each file as it was copied, by its path in the pack.
+    files: dict[str, str] = Field(default_factory=dict)
+    candidates: tuple[Candidate, ...] = ()
+
+
+class Accepted(Amount):
+    """A candidate as a person let it into the pack."""
+
+    kind: Kind
+    name: str
+    question: str
+    tolerance: str | None = None
+
+
+class Review(Frozen):
+    decision: Literal["accepted", "corrected", "rejected"]
+    by: str
+    time: datetime
+    # As the person saw it, for the paper may change.
+    candidate: Candidate
+    accepted: Accepted | None = None
+    # The text that went into checks.yaml, by which a later edit of it is known.
+    check: str | None = None
+
+
+class Reviews(Record):
+    """`meta/reviews.json`. Every decision stays in it, and the last on each candidate holds."""
+
+    reviews: tuple[Review, ...] = ()
+    # The SHA-256 of each claim.txt that we wrote. Any other is a person's.
+    claims: tuple[str, ...] = ()
+
+    @property
+    def standing(self) -> dict[str, Review]:
+        return {review.candidate.id: review for review in self.reviews}
+
+
+def read_draft(pack: Path) -> Draft | None:
+    fix = "Remove it and run `automat claims new` again. The reviews are kept elsewhere."
+    return _read(pack / CANDIDATES, Draft, fix)
+
+
+def read_reviews(pack: Path) -> Reviews:
+    return _read(pack / REVIEWS, Reviews, "Mend it, or restore it from a copy.") or Reviews()
+
+
+def _read(path: Path, kind: type[R], fix: str) -> R | None:
+    record = read_record(path, kind, fix) if path.exists() else None
+    if record and record.schema_version > SCHEMA_VERSION:
+        raise InputError(f"{path}: a newer AutoMat wrote it. Upgrade to open it.")
+    return record

@@ -1,0 +1,137 @@
+"""`claims review`: a person's decisions on a draft's candidates. Each is saved as it is made."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import get_args
+
+from harness.authoring.drafting import acceptance
+from harness.authoring.drafting.acceptance import Correction
+from harness.authoring.drafting.answer_key import AnswerKey, claim_text, digest, entry_text
+from harness.authoring.drafting.records import (
+    REVIEWS,
+    Accepted,
+    Candidate,
+    Kind,
+    Review,
+    Reviews,
+    read_draft,
+    read_reviews,
+)
+from harness.errors import InputError
+from harness.files import write_record
+from harness.stop import stop_on_signals
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    accept: bool
+    correction: Correction = Correction()  # noqa: RUF009
+
+
+@dataclass(frozen=True)
+class Filter:
+    # Each must stand in the candidate's id, value, flags, section or sentence.
+    words: str = ""
+    kind: str | None = None
+    page: int | None = None
+
+    def passes(self, candidate: Candidate) -> bool:
+        parts = (candidate.id, str(candidate), *candidate.flags, candidate.section, candidate.sentence)
+        text = _searchable(" ".join((*parts, candidate.question if candidate.proposed_by else "")))
+        is_placed = self.kind in (None, candidate.kind) and self.page in (None, candidate.page)
+        return is_placed and all(word in text for word in _searchable(self.words).split())
+
+
+def _searchable(text: str) -> str:
+    """So that `C11` finds `C_{11}`, and `-3.5` finds `−3.5`."""
+    return re.sub(r"[_^{}]", "", text).replace("−", "-").casefold()
+
+
+class Reviewer:
+    def __init__(self, pack: Path, by: str) -> None:
+        self.pack, self._by = pack.expanduser(), by
+        if not self.pack.is_dir() or (draft := read_draft(self.pack)) is None:
+            cause = "it has no candidates" if self.pack.is_dir() else "there is no such folder"
+            raise InputError(f"{pack}: {cause}. Make them with `automat claims new PAPER --out PACK`.")
+        self.key = AnswerKey(self.pack)
+        self.standing = read_reviews(self.pack).standing
+        current = {candidate.id: candidate for candidate in draft.candidates}
+        # What was accepted from an earlier version of the paper can still be seen, and taken back.
+        accepted = {name: review.candidate for name, review in self.standing.items() if review.accepted}
+        self._candidates = accepted | current
+
+    def candidates(self, wanted: Filter) -> list[Candidate]:
+        """The likeliest first: proposals, results with no flag, other results, then parameters."""
+        return sorted(
+            filter(wanted.passes, self._candidates.values()),
+            key=lambda found: (get_args(Kind).index(found.kind), not found.proposed_by, bool(found.flags)),
+        )
+
+    def candidate(self, name: str) -> Candidate:
+        if found := self._candidates.get(name.strip().lower()):
+            return found
+        raise InputError(f"{self.pack}: it has no candidate {name[:40]!r}. --list shows their ids.")
+
+    def as_it_stands(self, candidate: Candidate, taken: Iterable[str] | None = None) -> Accepted:
+        """What accepting it with no correction would give."""
+        earlier = self.standing.get(candidate.id)
+        names = self.key.names() if taken is None else set(taken)
+        return (earlier and earlier.accepted) or acceptance.suggested(candidate, names)
+
+    def decide(self, decisions: Sequence[Decision]) -> list[Review]:
+        """All of them, or none."""
+        # Read again, for the person may have edited the files, or reviewed in another terminal.
+        record = read_reviews(self.pack)
+        self.standing = record.standing
+        checks, taken, made = self.key.read_checks(), self.key.names(), []
+        for decision in decisions:
+            review = self._review(decision, taken)
+            earlier = self.standing.get(review.candidate.id)
+            checks = self.key.checks_with(checks, earlier, review.check)
+            made.append(review)
+        self.key.verify(checks)
+        reviews = (*record.reviews, *made)
+        claim = claim_text(Reviews(reviews=reviews).standing.values())
+        is_ours = self.key.claim_is_ours(record.claims)
+        record = Reviews(reviews=reviews, claims=tuple(dict.fromkeys((*record.claims, digest(claim)))))
+        # The record goes first, so that no check is ever without its review. A signal waits for all three.
+        with stop_on_signals() as stop:
+            write_record(self.pack / REVIEWS, record)
+            self.key.write(checks, claim if is_ours else None)
+            self.standing = record.standing
+        stop.check()
+        return made
+
+    def has_own_claim(self) -> bool:
+        return not self.key.claim_is_ours(read_reviews(self.pack).claims)
+
+    def _review(self, decision: Decision, taken: set[str]) -> Review:
+        candidate, correction = self.candidate(decision.id), decision.correction
+        earlier = self.standing.get(candidate.id)
+        if earlier and earlier.check and earlier.accepted:
+            taken.discard(earlier.accepted.name.casefold())
+        stamp = {"by": self._by, "time": datetime.now(UTC).replace(microsecond=0), "candidate": candidate}
+        if not decision.accept:
+            return Review.model_validate({**stamp, "decision": "rejected"})
+        place = f"{self.pack}, candidate {candidate.id}"
+        accepted = acceptance.corrected(self.as_it_stands(candidate, taken), correction, place)
+        # Once a person has typed the number, they need not again to change its name.
+        was_typed = earlier and earlier.accepted
+        acceptance.refuse_damage(candidate, accepted, bool(was_typed) or correction.value is not None, place)
+        check = None
+        if accepted.kind == "result":
+            check = entry_text(acceptance.check_fields(accepted, place))
+            if accepted.name.casefold() in taken:
+                raise InputError(f"{place}: another check is named {accepted.name}. Give another (--name).")
+            taken.add(accepted.name.casefold())
+        elif any(field is not None for field in (correction.name, correction.question, correction.tolerance)):
+            raise InputError(
+                f"{place}: it is a {accepted.kind}, which has no check. Add --as result to grade it."
+            )
+        is_corrected = correction or (earlier and earlier.decision == "corrected")
+        word = "corrected" if is_corrected else "accepted"
+        return Review.model_validate({**stamp, "decision": word, "accepted": accepted, "check": check})

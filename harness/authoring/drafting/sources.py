@@ -1,0 +1,111 @@
+"""Reads a paper, from PDF, Markdown or plain text, into pages."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.authoring.drafting.markup import plain_markdown, plain_text
+from harness.errors import AutomatError, InputError
+from harness.files import MIB, read_text
+from harness.pdf.client import PdfClient
+from harness.pdf.document import MAX_BYTES, BadPdf, ParseFailed
+
+MAX_TEXT = 2 * MIB
+_MARKDOWN = (".md", ".markdown", ".mmd", ".qmd", ".rmd")
+_OTHER_KINDS = (".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".tex", ".epub", ".ipynb", ".zip")
+# As `automat pdf parse` prints it. pdftotext puts a form feed between pages.
+_PAGE_MARK = re.compile(r"<!-- page (\d{1,4})\b[^>\n]*-->")
+_FRONT_MATTER = re.compile(r"\A---\n(\w+:.*?)\n(?:---|\.\.\.)\n", re.S)
+# The parser's words for a page that is a picture, and for one whose every character is in doubt.
+_PICTURE = re.compile(r"has no text|mostly a picture|page is damaged")
+_GUESSED = re.compile(r"hidden OCR|are guessed")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One page, or the whole of a text that has none."""
+
+    number: int | None
+    text: str
+    is_guessed: bool = False
+
+
+@dataclass(frozen=True)
+class Paper:
+    path: Path
+    data: bytes
+    sheets: tuple[Sheet, ...]
+    # In Markdown a blank line ends a paragraph. On a page it may be the foot of a column.
+    is_markdown: bool = False
+    front_matter: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+
+def read_paper(path: Path, parser: PdfClient) -> Paper:
+    if path.is_dir():
+        raise InputError(f"{path}: it is a folder. Name the paper's file, and give data with --assets.")
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    if not path.name.isprintable():
+        raise InputError(f"{path}: its name holds a control character, or is not UTF-8. Rename it.")
+    if path.suffix.lower() in _OTHER_KINDS:
+        raise InputError(f"{path}: a source is PDF, Markdown or plain text. Export it as one of those.")
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Make the file readable.") from None
+    is_pdf = path.suffix.lower() == ".pdf" or data.startswith(b"%PDF-")
+    return _from_pdf(path, data, parser) if is_pdf else _from_text(path, data)
+
+
+def _from_pdf(path: Path, data: bytes, parser: PdfClient) -> Paper:
+    try:
+        pages = parser.parse(data).pages
+    except ParseFailed as error:
+        raise AutomatError(f"{path}: {error}") from None
+    except BadPdf as error:
+        raise InputError(f"{path}: {error}") from None
+    unread = [page.number for page in pages if any(map(_PICTURE.search, page.warnings))]
+    if len(unread) == len(pages):
+        raise InputError(
+            f"{path}: it has no text to read, so it is a scan or is blank. AutoMat runs no OCR. Give the "
+            "publisher's PDF, run OCR on this one (such as `ocrmypdf`), or type the passage into a text file."
+        )
+    sheets = tuple(
+        Sheet(page.number, plain_text(page.markdown), any(map(_GUESSED.search, page.warnings)))
+        for page in pages
+    )
+    guessed = [sheet.number for sheet in sheets if sheet.is_guessed]
+    troubles: dict[str, Sequence[int | None]] = {
+        "are pictures, and were not read": unread,
+        "have OCR or guessed text, which is flagged": guessed,
+    }
+    warnings = (
+        f"{path}: these pages {trouble}: {', '.join(map(str, numbers))}."
+        for trouble, numbers in troubles.items()
+        if numbers
+    )
+    return Paper(path, data, sheets, warnings=tuple(warnings))
+
+
+def _from_text(path: Path, data: bytes) -> Paper:
+    text, front_matter = read_text(path, MAX_TEXT), ""
+    is_markdown = path.suffix.lower() in _MARKDOWN
+    if is_markdown and (front := _FRONT_MATTER.match(text)):
+        text, front_matter = text[front.end() :], plain_text(front[1])
+    pages: list[tuple[int | None, str]] = [(None, text)]
+    if len(parts := _PAGE_MARK.split(text)) > 1:
+        pages, is_markdown = [(None, parts[0]), *zip(map(int, parts[1::2]), parts[2::2], strict=True)], False
+    elif "\f" in text:
+        pages = list(enumerate(text.split("\f"), start=1))
+    spell = plain_markdown if is_markdown else plain_text
+    sheets = tuple(sheet for number, page in pages if (sheet := Sheet(number, spell(page))).text.strip())
+    if not sheets:
+        raise InputError(f"{path}: it is empty. Give the paper, or the passage that makes the claim.")
+    return Paper(path, data, sheets, is_markdown, front_matter)

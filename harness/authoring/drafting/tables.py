@@ -1,0 +1,157 @@
+"""Gives each number of a table its unit, and a sentence that says what it is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from harness.authoring.drafting.numerals import GLYPH
+from harness.authoring.drafting.quantities import Quantity, find_quantities
+from harness.authoring.drafting.records import Flag
+from harness.authoring.drafting.unit_names import read_unit, whole_unit
+
+_SCALE = r"(?P<times>[×x] ?)?10\^\{?(?P<power>[-−]?\d{1,2})\}? ?"
+# A unit stands in brackets, or after a comma, a slash or `in`.
+_PLACES = (
+    r"\(((?:[^()]|\([^()]*\))+)\)(?:\^\{\w\})?$",
+    r"\[((?:[^\[\]]|" + GLYPH + r")+)\]$",
+    r"(?:,| in|/) ?((?:[^,/]|/)+)$",
+    r"\(([^()]+)\)",
+)
+_NAMES_ROWS = re.compile(r"(?i)(?:entry|no\.?|#|refs?\.?|references?|year|run|index|id)")
+_LONGEST_LABEL = 150
+
+
+@dataclass(frozen=True)
+class Cell:
+    sentence: str
+    # Where the cell's own text begins.
+    start: int
+    quantity: Quantity
+    # The headings of its row and column.
+    labels: str
+    # The first column says what was varied.
+    is_label: bool
+
+
+@dataclass(frozen=True)
+class _Unit:
+    name: str | None
+    power: int = 0
+    flags: tuple[Flag, ...] = ()
+
+
+def read_table(rows: Sequence[Sequence[str]], caption: str) -> Iterator[Cell]:
+    depth = _heading_depth(rows)
+    width = max(map(len, rows[depth:]), default=0)
+    headings = _headings(rows[:depth], width)
+    of_caption = _caption_unit(caption)
+    unit_column = next((n for n, heading in enumerate(headings) if re.fullmatch("(?i)units?", heading)), None)
+    group = ""
+    for row in rows[depth:]:
+        words = [cell for n, cell in enumerate(row) if cell and n != unit_column and not _is_number(cell)]
+        # A row with no name of its own belongs to the one above.
+        group = row[0] or group
+        label = " ".join(dict.fromkeys([group, *(w for w in words[:2] if re.search(r"\w", w))]))[
+            :_LONGEST_LABEL
+        ]
+        beside = whole_unit(row[unit_column]) if unit_column is not None and unit_column < len(row) else None
+        for column, cell in enumerate(row):
+            heading = headings[column]
+            if _NAMES_ROWS.fullmatch(heading):
+                continue
+            units = (_Unit(beside) if beside else None, _unit_in(heading), _unit_in(label), of_caption)
+            unit = next(filter(None, units), _Unit(None))
+            is_shifted = len(row) < width and bool(depth)
+            corner = headings[0] if _is_number(group) else ""
+            labels = ", ".join(filter(None, [f"{corner} {label}".strip() if column else "", heading]))
+            lead = f"{caption[: 2 * _LONGEST_LABEL]} {labels or f'Column {column + 1}'}: ".lstrip()
+            is_data = _is_number(cell, decimal=column == 0)
+            for position, found in enumerate(find_quantities(cell, in_cell=is_data)):
+                # After the first, a bare integer is a note or a reference.
+                is_note = position and (found.amount.value or "").isdigit()
+                if not found.amount.unit and (is_note or not (is_data or column)):
+                    continue
+                found = _with_unit(found, unit, is_shifted)
+                moved = replace(found, start=found.start + len(lead), end=found.end + len(lead))
+                yield Cell(lead + cell, len(lead), moved, labels, is_label=column == 0)
+
+
+def _is_number(cell: str, *, decimal: bool = False) -> bool:
+    """Whether the cell starts with a number, unlike (111), 2a or 6-31G."""
+    found = find_quantities(cell, in_cell=True)[:1]
+    if not found or not re.fullmatch(rf"(?:[\s<>≤≥≈~∼]|{GLYPH})*", cell[: found[0].start]):
+        return False
+    return not decimal or "." in (found[0].amount.value or "")
+
+
+def _heading_depth(rows: Sequence[Sequence[str]]) -> int:
+    """The first row is a heading unless it holds bare numbers. Those after it are while they hold none."""
+
+    def has_data(row: Sequence[str], bare: bool) -> bool:
+        numbers = (find_quantities(cell, in_cell=True)[0] for cell in row[1:] if _is_number(cell))
+        return any(not (bare and number.amount.unit) for number in numbers)
+
+    if has_data(rows[0], bare=False):
+        # Temperatures or sizes head a table only where the rows below have no units of their own.
+        is_heading = not has_data(rows[0], bare=True) and any(has_data(row, bare=True) for row in rows[1:2])
+        return int(is_heading)
+    return next((index for index, row in enumerate(rows[:4]) if has_data(row, bare=False)), 1)
+
+
+def _headings(rows: Sequence[Sequence[str]], width: int) -> list[str]:
+    """A page has no empty cells, so a short row lacks its corner, or its cells span several columns."""
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for row in rows:
+        cells = list(row[:width])
+        if len(cells) < width - 1:
+            corner = cells[:1] if len(cells) > 1 and (width - 1) % len(cells) else []
+            spanning = cells[len(corner) :]
+            span, rest = divmod(width - 1, len(spanning))
+            if rest:
+                continue
+            cells = [*corner, *(cell for cell in spanning for _ in range(span))]
+        for column, cell in zip(reversed(columns), reversed(cells), strict=False):
+            column.append(f"({cell})" if column and whole_unit(cell) else cell)
+    return [" ".join(filter(None, column))[:_LONGEST_LABEL] for column in columns]
+
+
+def _unit_in(label: str) -> _Unit | None:
+    for place in _PLACES:
+        for found in re.finditer(place, label):
+            scale = re.match(_SCALE, found[1])
+            written = found[1][scale.end() :] if scale else found[1]
+            if re.search(GLYPH, written):
+                return _Unit(written, flags=("untrusted_glyph",))
+            name = whole_unit(written)
+            if name or (scale and not written):
+                power = int(scale["power"].replace("−", "-")) if scale else 0
+                # `D × 10^{5}` and `D (×10^{5})` are each used for both the number and its inverse.
+                is_ambiguous = bool(scale["times"] if scale else re.search(_SCALE, label))
+                return _Unit(name, power, ("ambiguous_number",) if is_ambiguous else ())
+    if re.search(_SCALE, label) and not _is_number(label):
+        return _Unit(None, flags=("ambiguous_number",))
+    return _Unit("%") if re.search(r"(?<![\d ]) ?%", label) else None
+
+
+def _caption_unit(caption: str) -> _Unit | None:
+    """Only where the caption names one unit: of two, we cannot tell which column has which."""
+    starts = re.finditer(r"\bin (?:units of )?|[(\[]", caption)
+    found = (read_unit(caption, start.end()) for start in starts)
+    units = {unit[0] for unit in found if unit and re.match(r"[)\].,;]|$| [a-z(]", caption[unit[1] :])}
+    units -= {"m", "g", "h", "s", "A", "C", "D", "F"}  # the panels of a figure
+    return _Unit(units.pop()) if len(units) == 1 else None
+
+
+def _with_unit(found: Quantity, unit: _Unit, is_shifted: bool) -> Quantity:
+    flags = (*found.flags, *(("uncertain_column",) if is_shifted else ()))
+    if found.amount.unit or found.amount.value is None:
+        return replace(found, flags=flags)
+    numbers = {name: getattr(found.amount, name) for name in ("value", "upper", "uncertainty")}
+    scaled = {name: _scaled(number, unit.power) for name, number in numbers.items() if number}
+    amount = found.amount.model_copy(update={**scaled, "unit": unit.name})
+    return replace(found, amount=amount, flags=tuple(dict.fromkeys((*flags, *unit.flags))))
+
+
+def _scaled(number: str, power: int) -> str:
+    digits, _, exponent = number.partition("e")
+    return f"{digits}e{int(exponent or 0) + power}" if power else number

@@ -1,0 +1,101 @@
+"""What the words around a number say of it: its kind, whose it is, and how to ask for it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+from harness.authoring.drafting.quantities import Quantity
+
+BLANK, HIDDEN = "___", "…"
+_METHODS = re.compile(r"(?i)method|detail|procedure|set-?up|simulations?$|experimental|computation|settings")
+_SETTING = re.compile(
+    r"(?i)cut-?off|time ?step|tolerance|threshold|smearing|mesh|grid|k-?point|thermostat|barostat|spacing"
+    r"|converge|equilibrat|supercell|\bwe use|\b(?:was|were) (?:used|set|chosen|fixed|kept|held|added)"
+)
+_CONDITION = re.compile(
+    r"(?i)\b(?:at|for|after|over|under|using|during|every|within|(?<!agreement )with) (?:\S{1,3} ?= ?)?$"
+)
+_OF_A_CONDITION = re.compile("K|°C|.?s|h|min|.?bar|atm|GPa|atoms|steps|molecules")
+_FINDING = re.compile(
+    r"(?i)\b(?:we (?:find|found|obtain|get|predict|measure)|yield|afford|gives?\b|resulting|comes? out)"
+)
+# [010] and [111] are directions in a crystal.
+_BRACKETS = r"\[(?![01][012]{2}\])(?:\d[\d\s,–-]*|[@^][^\]]+)\]"
+_REFERENCE = re.compile(rf"{_BRACKETS}|(?:(?<=[a-z]{{3}})|(?<=[.,)]))\^\{{\d[\d,–-]*\}}")
+_OTHERS = re.compile(
+    r"\bet al\b|\([A-Z][^()]{1,60}(?:19|20)\d\d[a-z]?\)"
+    r"|(?i:\brefs?\b|\bexpt?l?\b|\bexperiment(?!al d)"
+    r"|\bliterature|\blit\.|\bprevious|\bearlier|\b(?:reported|measured|found) by"
+    r"|\breported (?:value|in)|\baccepted value)"
+)
+_OURS = re.compile(r"(?i)\b(?:we|our|here|this (?:work|study)|present)\b")
+_TRAILING_MARK = re.compile(
+    rf"[^\d,;]{{0,25}}?{_BRACKETS}|"
+    r"\.?\^\{\d[\d,–-]*\}| \((?:(?i:refs?|expt?)\b|[A-Z][^()]*\d{4}\))"
+    r"| (?:(?:as|was|were|is) )?(?:reported|measured|found|obtained) (?:by|in|experimentally)"
+    r"| (?:in|from) experiment"
+)
+_SMALL_WORD = re.compile(
+    "an?|the|of|is|are|was|were|be|been|to|at|in|on|for|with|by|and|or|we|our|its?|this|that|which|as|from"
+    "|find|found|obtain(?:ed)?|get|gives?|has|have|had|about|approximately|only|lies|reaches|equals|they"
+    "|values?|than|up|respectively|work|where|used?"
+)
+_NAME_WORDS = 3
+
+
+def is_parameter(section: str, sentence: str, quantity: Quantity, all_of_them: Sequence[Quantity]) -> bool:
+    amount = quantity.amount
+    before = sentence[end_of_previous(quantity, all_of_them) : quantity.start]
+    near = before[-60:] + re.split(r"[,;(]| and ", sentence[quantity.end :][:25])[0]
+    if amount.value is None or _SETTING.search(near):
+        return True
+    if _FINDING.search(near) or amount.uncertainty:
+        return False
+    # `At 300 K` is a condition only of something else. In `it melts at 300 K` it is the finding.
+    is_condition = _CONDITION.search(before) and _OF_A_CONDITION.fullmatch(amount.unit or "")
+    if is_condition and any(other.amount.unit != amount.unit for other in all_of_them):
+        return True
+    return bool(_METHODS.search(section)) and "result" not in section.lower()
+
+
+def end_of_previous(quantity: Quantity, all_of_them: Sequence[Quantity]) -> int:
+    return max((other.end for other in all_of_them if other.end <= quantity.start), default=0)
+
+
+def is_cited(sentence: str, quantity: Quantity, all_of_them: Sequence[Quantity]) -> bool:
+    """In `Unlike Smith et al. we find 4 eV`, the last word on whose it is goes to `we`."""
+    if _TRAILING_MARK.match(sentence, quantity.end):
+        return True
+    since = end_of_previous(quantity, all_of_them)
+    # A list shares its attribution. A new clause does not.
+    before = sentence[: quantity.start] if quantity.start - since < 8 else sentence[since : quantity.start]
+    theirs = [found.end() for found in _OTHERS.finditer(before)]
+    if theirs:
+        return not _OURS.search(before, theirs[-1])
+    return bool(_REFERENCE.search(before)) and not _OURS.search(sentence, 0, quantity.start)
+
+
+def names_others(labels: str) -> bool:
+    return bool(_OTHERS.search(labels) or _REFERENCE.search(labels))
+
+
+def suggest_name(words: str, count: int = _NAME_WORDS) -> str:
+    """From the last telling words. No number of its own goes in, for the agent sees the name."""
+    words = re.sub(r"\((\d{3,4})\)", r"p\1", words)  # a plane, such as (111)
+    words = re.sub(r"_\{(\w+)\}", r"\1", re.sub(r"(?<=[a-z])-(?=[a-z])|\^\{[^{}]*\}", "_", words))
+    plain = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode().lower()
+    telling = [w.strip("_") for w in re.findall(r"\b[a-z]\w*", plain) if not _SMALL_WORD.fullmatch(w)]
+    return "_".join(telling[-count:])[-40:].lstrip("_0123456789")
+
+
+def suggest_question(sentence: str, quantity: Quantity, others: Sequence[Quantity]) -> str:
+    """The sentence with a blank. Its other values of that unit go too, as they may hint at the answer."""
+    unit, value = quantity.amount.unit, quantity.amount.value
+    for other in sorted({quantity, *others}, key=lambda found: -found.start):
+        same = other.amount.value and value and abs(Decimal(other.amount.value)) == abs(Decimal(value))
+        if other.amount.value and (other == quantity or other.amount.unit == unit or same):
+            sentence = (
+                sentence[: other.start] + (BLANK if other == quantity else HIDDEN) + sentence[other.end :]
+            )
+    return f"The missing value in: {sentence}"

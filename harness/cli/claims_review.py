@@ -1,0 +1,121 @@
+"""`automat claims review`."""
+
+import getpass
+import json as json_format
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from harness.cli import flags
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    from harness.authoring.drafting.acceptance import Correction
+    from harness.authoring.drafting.reviewing import Decision
+
+
+def _flag(panel: str, name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def review(
+    pack: Annotated[Path, typer.Argument(metavar="PACK", help="A pack that `claims new` made.")],
+    accept: Annotated[list[str] | None, _flag("Decide", "--accept", "ID,...", "Let these in.")] = None,
+    reject: Annotated[
+        list[str] | None, _flag("Decide", "--reject", "ID,...", "Keep or take these out.")
+    ] = None,
+    by: Annotated[str | None, _flag("Decide", "--by", "NAME", "For the record. Default: your login.")] = None,
+    value: Annotated[
+        str | None, _flag("Correct", "--value", "V", "Such as -3.54, '3.6 ± 0.1', '>100' or '40 to 63'.")
+    ] = None,
+    unit: Annotated[str | None, _flag("Correct", "--unit", "UNIT", "Such as mJ/m2, or none.")] = None,
+    name: Annotated[
+        str | None, _flag("Correct", "--name", "NAME", "The answer's key in report.json.")
+    ] = None,
+    question: Annotated[
+        str | None, _flag("Correct", "--question", "TEXT", "What the agent is asked.")
+    ] = None,
+    tolerance: Annotated[
+        str | None, _flag("Correct", "--tolerance", "T", "Such as 0.05 or 2%. Default: ±, or the last digit.")
+    ] = None,
+    as_kind: Annotated[
+        str | None, _flag("Correct", "--as", "KIND", "result (graded), or parameter (only stated).")
+    ] = None,
+    list_only: Annotated[
+        bool, typer.Option("--list", help="List them, and ask nothing.", rich_help_panel="Find")
+    ] = False,
+    search: Annotated[
+        str, _flag("Find", "--search", "WORDS", "In the sentence, value, section or flags.")
+    ] = "",
+    kind: Annotated[
+        Literal["result", "parameter", "formula", "caption"] | None,
+        typer.Option(case_sensitive=False, help="Only this kind.", rich_help_panel="Find"),
+    ] = None,
+    page: Annotated[int | None, _flag("Find", "--page", "N", "Only this page, counted from 1.")] = None,
+    json: flags.Json = False,
+) -> None:
+    """Accept, correct or reject a draft's candidates. Those accepted become its claim and its checks."""
+    from harness.authoring.drafting.acceptance import Correction
+    from harness.authoring.drafting.reviewing import Filter, Reviewer
+    from harness.cli import claims_review_output as output
+
+    decisions = _decisions(accept, reject, Correction(value, unit, name, question, tolerance, as_kind))
+    wanted = Filter(search, kind, page)
+    if decisions and (list_only or wanted != Filter()):
+        raise InputError(
+            "--accept and --reject go by id. Use --list, --search, --kind and --page without them."
+        )
+    reviewer = Reviewer(pack, _who(by))
+    made = reviewer.decide(decisions) if decisions else []
+    if json:
+        chosen = [review.candidate for review in made] or reviewer.candidates(wanted)
+        print(json_format.dumps([output.as_json(found, reviewer) for found in chosen], indent=2))
+        return
+    if made:
+        output.tell_reviews(made)
+    elif list_only or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        output.tell_candidates(reviewer.candidates(wanted), reviewer)
+        output.tell_flags(reviewer)
+    else:
+        from harness.cli.claims_review_prompt import Prompt
+
+        Prompt(reviewer, wanted).run()
+    output.tell_state(reviewer)
+
+
+def _decisions(
+    accept: list[str] | None, reject: list[str] | None, correction: "Correction"
+) -> "list[Decision]":
+    from harness.authoring.drafting.reviewing import Decision
+
+    accepted, rejected = (
+        list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(ids or ()).lower()))) for ids in (accept, reject)
+    )
+    if (accept and not accepted) or (reject and not rejected):
+        raise InputError("--accept and --reject each need an id. --list shows them.")
+    if both := set(accepted) & set(rejected):
+        raise InputError(f"{min(both)[:40]} is both accepted and rejected. Choose one.")
+    is_own = any(field is not None for field in (correction.value, correction.name, correction.question))
+    if (correction and not accepted) or (is_own and len(accepted) > 1):
+        raise InputError(
+            "A correction goes with --accept ID. Only --unit, --tolerance and --as take several ids."
+        )
+    return [
+        *(Decision(one, False) for one in rejected),
+        *(Decision(one, True, correction) for one in accepted),
+    ]
+
+
+def _who(by: str | None) -> str:
+    if by is None:
+        try:
+            return getpass.getuser()
+        except (KeyError, OSError):  # a container's user may have no name
+            return f"uid {os.getuid()}"
+    if not by.strip() or not by.isprintable() or len(by) > 200:
+        raise InputError("--by: give a name, on one line of up to 200 characters.")
+    return by.strip()

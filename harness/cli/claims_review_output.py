@@ -1,0 +1,107 @@
+"""What `automat claims review` prints. A paper's text is never markup here."""
+
+import shutil
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+
+from harness.authoring.drafting.acceptance import cautions
+from harness.authoring.drafting.records import RISKS, Candidate, Review
+from harness.authoring.drafting.reviewing import Filter, Reviewer
+from harness.cli.table import table
+from harness.cli.verdict import program, shown
+from harness.prompts import one_line
+from harness.runs.trace import printable
+
+_BEFORE, _AFTER = 60, 25
+
+
+def say(text: str, label: str | None = None) -> None:
+    text = one_line(printable(text))
+    if label is not None:
+        width = max(40, min(110, shutil.get_terminal_size().columns))
+        text = textwrap.fill(text, width, initial_indent=f"  {label:<10}", subsequent_indent=" " * 12)
+    print(text)
+
+
+def as_json(candidate: Candidate, reviewer: Reviewer) -> dict[str, object]:
+    review = reviewer.standing.get(candidate.id)
+    decided = review and review.model_dump(mode="json", exclude={"candidate", "check"})
+    return {**candidate.model_dump(mode="json"), "review": decided}
+
+
+def tell_candidates(candidates: Sequence[Candidate], reviewer: Reviewer) -> None:
+    if not candidates:
+        print("No candidate fits.")
+        return
+    rows = [("ID", "STATE", "KIND", "PAGE", "VALUE", "FLAGS", "TEXT")]
+    for found in candidates:
+        review = reviewer.standing.get(found.id)
+        taken = (review and review.accepted) or found
+        state = review.decision if review else "proposed" if found.proposed_by else "-"
+        flags = ",".join(found.flags) or "-"
+        rows.append(
+            (found.id, state, taken.kind, str(found.page or "-"), str(taken) or "-", flags, _excerpt(found))
+        )
+    print(table(rows))
+
+
+def _excerpt(candidate: Candidate) -> str:
+    text = candidate.question if candidate.proposed_by else candidate.sentence
+    start, end = candidate.span or (0, _BEFORE + _AFTER)
+    start, end = max(0, start - _BEFORE), end + _AFTER
+    return "…" * bool(start) + text[start:end] + "…" * (end < len(text))
+
+
+def tell_candidate(candidate: Candidate, reviewer: Reviewer, position: str) -> None:
+    taken, sentence = reviewer.as_it_stands(candidate), candidate.sentence
+    if candidate.span:
+        start, end = candidate.span
+        sentence = f"{sentence[:start]}«{sentence[start:end]}»{sentence[end:]}"
+    print()
+    say(" · ".join(filter(None, (position, candidate.id, taken.kind, candidate.place, candidate.section))))
+    say(sentence, "")
+    rows = [("value", str(taken)), ("proposed", candidate.proposed_by and f"by {candidate.proposed_by}")]
+    if taken.kind == "result":
+        is_bound = taken.upper or taken.relation != "="
+        rows += [("name", taken.name), ("question", taken.question)]
+        rows += [("tolerance", None if is_bound else taken.tolerance or "half of the last digit")]
+    rows += [("FLAG", RISKS[flag]) for flag in candidate.flags]
+    if review := reviewer.standing.get(candidate.id):
+        rows.append((review.decision, f"by {review.by}, {review.time:%Y-%m-%d %H:%M} UTC"))
+    for label, text in rows:
+        if text:
+            say(text, label)
+
+
+def tell_reviews(reviews: Sequence[Review]) -> None:
+    for review in reviews:
+        accepted, start = review.accepted, f"{review.decision.capitalize()} {review.candidate.id}"
+        if not accepted:
+            say(f"{start}.")
+        elif not review.check:
+            say(f"{start} as a {accepted.kind}, which the claim states. Only a result is graded.")
+        else:
+            within = f", within {accepted.tolerance}" if accepted.tolerance else ""
+            say(f"{start}: {accepted.name} is {accepted}{within}.")
+            for caution in cautions(review.candidate, accepted):
+                say(caution, "note")
+
+
+def tell_flags(reviewer: Reviewer) -> None:
+    command = f"{program()} claims review {shown(reviewer.pack)}"
+    print(printable(f"\nTo decide:  {command} --accept ID,... --reject ID,..."))
+    print("To correct: --accept ID with --value, --unit, --name, --question, --tolerance or --as")
+    print("To narrow:  --search WORDS, --kind KIND, --page N")
+
+
+def tell_state(reviewer: Reviewer) -> None:
+    counts = Counter("accepted" if review.accepted else "rejected" for review in reviewer.standing.values())
+    left = sum(found.id not in reviewer.standing for found in reviewer.candidates(Filter()))
+    say(f"{counts['accepted']} accepted, {counts['rejected']} rejected, {left} not reviewed.")
+    if reviewer.has_own_claim():
+        say(f"{shown(reviewer.key.claim)} has your edits, so it is left alone. See that it fits the checks.")
+    if reviewer.key.claim.exists():
+        say(f"Next: read {shown(reviewer.key.claim)}, then {program()} --claim-path {shown(reviewer.pack)}")
+    else:
+        say("It is a draft until a result is accepted.")

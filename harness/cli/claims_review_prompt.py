@@ -1,0 +1,123 @@
+"""`automat claims review` at a terminal: one candidate at a time."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from harness.authoring.drafting.acceptance import Correction
+from harness.authoring.drafting.numerals import GLYPH
+from harness.authoring.drafting.records import Candidate
+from harness.authoring.drafting.reviewing import Decision, Filter, Reviewer
+from harness.cli.claims_review_output import say, tell_candidate, tell_candidates, tell_reviews
+from harness.errors import InputError
+from harness.runs.trace import printable
+
+_KEYS = "[a]ccept [c]orrect [r]eject [s]kip [b]ack [l]ist /search [q]uit ? "
+_HELP = """\
+  a       accept it as shown
+  c       correct its value, unit, name, question or tolerance, and accept it
+  r       reject it, or take back an earlier acceptance
+  s       skip it for now; so does Enter
+  b       go back one
+  l       list the next 20
+  /WORDS  go through those that have these words, reviewed or not; / alone ends the search
+  ID      go to that candidate
+  q       quit; so do Ctrl-D and Ctrl-C. Each decision is saved as you make it."""
+_LISTED = 20
+
+
+class Prompt:
+    def __init__(self, reviewer: Reviewer, wanted: Filter) -> None:
+        self._reviewer, self._wanted = reviewer, wanted
+        self._queue: list[Candidate] = []
+        self._position = 0
+        self._search(wanted.words)
+
+    def run(self) -> None:
+        with suppress(ImportError):
+            import readline  # noqa: F401  (gives `input` its arrow keys)
+        try:
+            self._loop()
+        except (EOFError, KeyboardInterrupt):
+            print()
+
+    def _loop(self) -> None:
+        shown = None
+        while True:
+            current = self._queue[self._position] if self._position < len(self._queue) else None
+            if current and current is not shown:
+                tell_candidate(current, self._reviewer, f"{self._position + 1} of {len(self._queue)}")
+            shown = current
+            typed = input(_KEYS if current else "\nNo more here. [b]ack /search [q]uit ? ").strip()
+            if typed.lower() in ("q", "quit") or not (typed or current):
+                return
+            try:
+                self._obey(typed, current)
+            except InputError as error:
+                say(str(error).removeprefix(f"{self._reviewer.pack}, "), "refused")
+
+    def _obey(self, typed: str, current: Candidate | None) -> None:
+        match typed.lower():
+            case "b" | "back":
+                self._position = max(0, self._position - 1)
+            case "" | "s" | "skip" if current:
+                self._position += 1
+            case "l" | "list":
+                tell_candidates(self._queue[self._position :][:_LISTED], self._reviewer)
+            case "r" | "reject" if current:
+                self._decide(Decision(current.id, False))
+            case "a" | "accept" if current and not self._must_be_typed(current):
+                self._decide(Decision(current.id, True))
+            case "a" | "accept" | "c" | "correct" if current:
+                self._correct(current)
+            case search if search.startswith("/"):
+                self._search(search[1:])
+            case name if named := [c for c in self._reviewer.candidates(Filter(name)) if c.id == name]:
+                if named[0] is not current:
+                    self._queue.insert(self._position, named[0])
+            case _:
+                print(_HELP)
+
+    def _search(self, words: str) -> None:
+        found = self._reviewer.candidates(replace(self._wanted, words=words))
+        found = [candidate for candidate in found if words or candidate.id not in self._reviewer.standing]
+        if words and not found:
+            print("No candidate has those words.")
+        else:
+            self._queue, self._position = found, 0
+
+    def _decide(self, decision: Decision) -> None:
+        tell_reviews(self._reviewer.decide([decision]))
+        self._position += 1
+
+    def _must_be_typed(self, candidate: Candidate) -> bool:
+        review = self._reviewer.standing.get(candidate.id)
+        return bool(candidate.value and candidate.damage) and not (review and review.accepted)
+
+    def _correct(self, candidate: Candidate) -> None:
+        """What was typed is offered again after a refusal, so that one slip does not cost the rest."""
+        taken = self._reviewer.as_it_stands(candidate)
+        offered = {
+            name: getattr(taken, name) or "" for name in ("kind", "unit", "name", "question", "tolerance")
+        }
+        offered["value"] = str(taken.model_copy(update={"unit": None}))
+        if self._must_be_typed(candidate):
+            say(f"Look at {candidate.place}, and type the number as it is printed there.", "")
+            offered |= {"value": "", "unit": "" if re.search(GLYPH, offered["unit"]) else offered["unit"]}
+        print("  Enter keeps what is in brackets.")
+        typed: dict[str, str] = {}
+        while True:
+            for field in ("value", "unit", "kind", "name", "question", "tolerance"):
+                if field == "name" and typed.get("kind", taken.kind).lower() != "result":
+                    typed = {name: typed[name] for name in typed.keys() & {"value", "unit", "kind"}}
+                    break
+                default = typed.get(field, offered[field])
+                hint = default if len(default) < 50 else f"{default[:49]}…"
+                if answer := input(printable(f"  {field} [{hint}]: ")).strip():
+                    typed[field] = answer
+            try:
+                return self._decide(Decision(candidate.id, True, Correction(**typed)))
+            except InputError as error:
+                say(str(error).removeprefix(f"{self._reviewer.pack}, "), "refused")
+                if input("  Try again? [Y/n] ").strip().lower().startswith("n"):
+                    return None

@@ -1,0 +1,162 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.authoring.drafting.candidates import find_candidates, with_ids
+from harness.authoring.drafting.identity import find_doi, find_title
+from harness.authoring.drafting.sources import read_paper
+from harness.errors import InputError
+from harness.pdf.document import ParsedPdf
+from harness.pdf.messages import Job
+from harness.pdf.worker import Worker
+from tests.authoring.known_values import known_papers
+from tests.needs import need
+from tests.pdf import drawn
+from tests.scenes import ROOT
+
+
+@pytest.fixture(scope="module")
+def parser():
+    """The real parser, in one worker for all these tests, since it is slow to start."""
+    with Worker() as worker:
+
+        class Parser:
+            def parse(self, data):
+                return ParsedPdf.model_validate_json(
+                    worker.ask(Job(action="parse", demand="native"), data, 300)
+                )
+
+        yield Parser()
+
+
+def paper_of(content, name="paper.md", parser=None):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_paper(Path(name), parser)
+
+
+def numbers(content, name="paper.md"):
+    return [found for found in find_candidates(paper_of(content, name)) if found.value]
+
+
+def test_95_percent_of_sixty_typeset_values_are_found_with_unit_and_page(parser, tmp_path):
+    need(shutil.which("pdflatex") and shutil.which("soffice"), "pdflatex and LibreOffice")
+    first, second, third = papers = known_papers("first")
+    typeset = (first.by_latex(tmp_path), second.by_office(tmp_path), third.by_latex(tmp_path, "11pt"))
+    scores = []
+    for known, data in zip(papers, typeset, strict=True):
+        paper = paper_of(data, "typeset.pdf", parser)
+        assert find_title(paper) == known.title
+        scores.append(known.score(find_candidates(paper)))
+    assert sum(score.known for score in scores) == 60
+    assert len([value for score in scores for value in score.missed]) <= 3
+    assert len([found for score in scores for found in score.noise]) <= 3
+
+
+def test_a_journals_paper_gives_its_title_and_doi_and_its_damaged_numbers_are_flagged(parser):
+    path = ROOT.parent / "shared" / "papers" / "ncomms11073.pdf"
+    if not path.exists():
+        pytest.skip(f"needs {path}, which is doi:10.1038/ncomms11073")
+    paper = read_paper(path, parser)
+    title = "Challenging nickel-catalysed amine arylations enabled by tailored ancillary ligand design"
+    assert (find_title(paper), find_doi(paper)) == (title, "10.1038/ncomms11073")
+    found = find_candidates(paper)
+    flags = {(c.page, c.value, c.upper): c.flags for c in reversed(found)}
+    # On the page: >100 °C, ∼360°, 40–63 μm, −33 °C and −100 °C.
+    for place in ((2, "100", None), (4, "360", None), (8, "40", "63"), (8, "33", None), (10, "100", None)):
+        assert "untrusted_glyph" in flags[place]
+    assert flags[4, "2.285", None] == ()
+    assert not [c for c in found if c.value == "4100" or c.section == "References"]
+
+
+def test_a_scan_is_refused_and_pages_of_ocr_are_flagged(parser):
+    with pytest.raises(InputError, match=r"scan\.pdf: it has no text.*scan.*OCR"):
+        paper_of(drawn.pdf(drawn.PICTURE, ""), "scan.pdf", parser)
+    lines = "".join(
+        drawn.text("The gap of this sample is 1.12 eV in all runs.", y=700 - 14 * n) for n in range(8)
+    )
+    paper = paper_of(drawn.pdf(f"{drawn.PICTURE} 3 Tr {lines}", drawn.PICTURE), "ocr.pdf", parser)
+    assert {found.flags for found in find_candidates(paper)} == {("untrusted_page",)}
+    assert [warning[-3:] for warning in paper.warnings] == [" 2.", " 1."]
+
+
+def test_a_number_has_the_page_that_it_stands_on_and_running_heads_are_no_part_of_its_sentence():
+    bodies = [
+        "Results\nThe first gap is 1.1 eV, and the second is 2.2",
+        "eV, while the third is 3.3 eV.",
+        "The end.",
+    ]
+    pages = [f"Journal 12.5 of things | {n}\n\n{body}\n\n{n}" for n, body in enumerate(bodies, 1)]
+    found = numbers("\f".join(pages), "paper.txt")
+    assert [(str(c), c.page, c.section) for c in found] == [
+        ("1.1 eV", 1, "Results"),
+        ("2.2 eV", 1, "Results"),
+        ("3.3 eV", 2, "Results"),
+    ]
+    assert (
+        found[0].sentence == "The first gap is 1.1 eV, and the second is 2.2 eV, while the third is 3.3 eV."
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("| | a [Å] | E, eV |\n|---|---|---|\n| Cu | 3.61 | |\n| Ni | | −4.4 |", ["3.61 Å", "-4.4 eV"]),
+        ("Metal | a | B\n(Å) | (GPa)\nCu | 3.61 | 138", ["3.61 Å", "138 GPa"]),
+        ("Metal    a (Å)    B (GPa)\nCu       3.61(2)  138", ["3.61 ± 0.02 Å", "138 GPa"]),
+        ("Gas | D (10^{-5} cm^{2}/s)\nAr | 2.43", ["2.43e-5 cm^2/s"]),
+        ("Gas | D (×10^{5} cm^{2}/s)\nAr | 2.43", ["2.43e5 cm^2/s ambiguous_number"]),
+        (
+            "Metal | a (Å) | B (GPa)\nCu | 3.61 | 138\nNi | 180",
+            ["3.61 Å", "138 GPa", "180 Å uncertain_column"],
+        ),
+        ("Entry | Year | Expt. (K)\n1 | 1998 | 1358", ["1358 K cited"]),
+        ("Property | 300 K | 600 K\nC (GPa) | 170 | 155", ["170 GPa", "155 GPa"]),
+    ],
+)
+def test_a_cell_takes_its_unit_from_the_headings(table, expected):
+    assert [" ".join((str(c), *c.flags)) for c in numbers(f"Title\n\n{table}\n", "paper.txt")] == expected
+
+
+def test_kinds_and_risks():
+    found = find_candidates(
+        paper_of(
+            "# T\n\nAt 300 K the gap of Fe_{2}O_{3} is 2.1 eV, against 2.2 eV [4]. "
+            "Unlike Li et al., we find a ratio of 0.3. It melts at 1800 K. "
+            "We used a 4 × 4 × 4 mesh.\n\n$$E = m c^2 + V(r)$$\n\nFigure 1. The bands.\n\n"
+            "```\nx = 5 eV\n```\n\n## References\n\nA. Author, 12.5 K (2001)."
+        )
+    )
+    assert [(c.kind, str(c) or c.sentence, *c.flags) for c in found] == [
+        ("parameter", "300 K"),
+        ("result", "2.1 eV"),
+        ("result", "2.2 eV", "cited"),
+        ("formula", "Fe_{2}O_{3}"),
+        ("result", "0.3", "no_unit"),
+        ("result", "1800 K"),
+        ("parameter", "We used a 4 × 4 × 4 mesh."),
+        ("formula", "E = m c^{2} + V(r)"),
+        ("caption", "Figure 1. The bands."),
+    ]
+    assert found[1].question == "The missing value in: At 300 K the gap of Fe_{2}O_{3} is ___, against … [4]."
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "doi"),
+    [
+        ("---\ntitle: 'A gap'\ndoi: 10.5555/a.1\n---\n# Abstract\nText.", "A gap", "10.5555/a.1"),
+        ("A gap\n=====\n\n(see https://doi.org/10.5555/S0(01)2).", "A gap", "10.5555/S0(01)2"),
+        ("arXiv:2205.01234\n\n# A gap\n\n## References\n\ndoi:10.5555/other", "A gap", None),
+    ],
+)
+def test_title_and_doi(text, title, doi):
+    paper = paper_of(text)
+    assert (find_title(paper), find_doi(paper)) == (title, doi)
+
+
+def test_ids_are_distinct_and_outlast_changes_elsewhere():
+    sentences = [f"The gap of sample {n} is {n}.5 eV." for n in range(1, 3000)]
+    before = with_ids(numbers("\n\n".join(sentences + sentences[:1])), [])
+    assert len({found.id for found in before}) == 3000
+    after = with_ids(numbers("\n\n".join(["It is 7 K.", *reversed(sentences)])), before)
+    assert {(c.id, c.value) for c in before[:-1]} < {(c.id, c.value) for c in after}

@@ -1,0 +1,192 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from harness.claims.checks import load_checks
+from harness.claims.pack import load_pack
+from tests.scenes import by_phase, command_line, only_run, read_json, through
+
+
+def test_a_paper_becomes_a_graded_and_replayed_reproduction(drafting, cli, server):
+    drafting.new("# Squares\n\nThe sum of the first ten squares is 385.\n")
+    assert drafting.accept("385", name="total")[0] == 0
+    assert cli("claims", "check", "pack")[0] == 0
+    server.script = by_phase()
+    assert cli(claim_path="pack", **through(server, no_judge=True))[0] == 0
+    run = only_run()
+    assert cli("replay", run)[0] == 0
+    results = read_json(run / "results.json")
+    assert (results["success"], results["evidence"], results["checks"]["passed"]) == (True, "replayed", 1)
+
+
+def test_only_what_is_accepted_enters_the_key_and_the_record_says_who_and_when(draft, cli):
+    began = datetime.now(UTC).replace(microsecond=0)
+    chosen = ",".join(map(draft.id_of, ("3.615", "138", "40", "520")))
+    assert draft.review(accept=chosen, reject=draft.id_of("1358"), by="referee 2")[0] == 0
+    pack = load_pack(draft.pack)
+    assert [(check.name, check.unit, *map(str, check.bounds()[0])) for check in pack.checks] == [
+        ("lattice_constant", "Å", "3.6145", "3.6155"),
+        ("bulk_modulus", "GPa", "136", "140"),
+        ("grains_span", "μm", "40", "63"),
+    ]
+    assert "3.615 Å" in pack.claim and pack.claim.endswith("cutoff of 520 eV.") and "1358" not in pack.claim
+    assert not [n for n in ("3.615", "138", "40", "63") for asked in pack.questions if n in str(asked)]
+    assert [review["decision"] for review in draft.reviews] == ["rejected", *["accepted"] * 4]
+    assert all(r["by"] == "referee 2" and datetime.fromisoformat(r["time"]) >= began for r in draft.reviews)
+    assert cli("claims", "check", "pack")[0] == 0
+
+
+def test_each_field_can_be_corrected_and_later_corrections_add_up(draft):
+    draft.accept("3.615", value="0.3620", unit="nm", tolerance="2%")
+    draft.accept("3.615", name="a0", question="Edge: of the 'cubic' cell # at rest")
+    (check,) = load_checks(draft.checks)
+    assert (str(check.value), check.unit, check.rel_tol) == ("0.3620", "nm", Decimal("0.02"))
+    assert (check.name, check.question) == ("a0", "Edge: of the 'cubic' cell # at rest")
+    assert draft.claim.read_text() == "The lattice constant is 0.3620 nm.\n"
+    draft.accept("520", "--as", "result", value=">500")
+    assert (load_checks(draft.checks)[1].min, load_checks(draft.checks)[1].unit) == (500, "eV")
+
+
+def test_a_damaged_number_must_be_typed_in(draft):
+    status, _, err = draft.review(accept=f"{draft.id_of('3.615')},{draft.id_of('33')}")
+    assert status == 2 and "could not be read" in err and "--value" in err and not draft.checks.exists()
+    assert "--unit" in draft.accept("33", value="-33")[2]
+    assert draft.accept("33", value="-33", unit="°C")[0] == 0
+    assert draft.claim.read_text() == "The sample was cooled to -33 °C.\n"
+    assert "cited from other work" in draft.accept("1358")[1]
+
+
+@pytest.mark.parametrize(
+    ("correction", "message"),
+    [
+        ({"question": "Is it 3.615 Å?"}, "holds the answer"),
+        ({"question": "Is it 3.615 × 10^{-10} m?"}, "holds the answer"),
+        ({"name": "a_3.615"}, "holds the answer"),
+        ({"value": "3,615"}, "not a value"),
+        ({"value": "about three"}, "not a value"),
+        ({"tolerance": "-1"}, "abs_tol"),
+        ({"tolerance": "wide"}, "not a number"),
+        ({"value": ">3", "tolerance": "1"}, "a tolerance goes with"),
+        ({"name": "gap"}, "another check is named"),
+        ({"name": "a: b"}, "not a name"),
+        ({"question": "\x1b[2J"}, "control character"),
+        ({"reject": "zzzz"}, "no candidate 'zzzz'"),
+    ],
+)
+def test_a_bad_correction_changes_nothing(draft, correction, message):
+    draft.accept("1.12")
+    before = draft.snapshot()
+    status, _, err = draft.accept("3.615", **correction)
+    assert status == 2 and message in err and draft.snapshot() == before
+
+
+def test_a_persons_edits_to_the_claim_and_the_checks_are_never_lost(draft):
+    draft.accept("3.615")
+    draft.accept("138")
+    draft.claim.write_text("My own words.\n")
+    mine = "# Mine\n- name: verdict\n  conclusion: supported\n"
+    draft.checks.write_text(
+        draft.checks.read_text().replace("  unit: Å\n", "  unit: Å\n  abs_tol: 0.1\n") + mine
+    )
+    status, out, _ = draft.review(accept=draft.id_of("1.12"), reject=draft.id_of("138"))
+    assert status == 0 and "claim.txt has your edits" in out and draft.claim.read_text() == "My own words.\n"
+    assert [check.name for check in load_checks(draft.checks)] == ["lattice_constant", "verdict", "gap"]
+    assert mine in draft.checks.read_text()
+    for renamed in ("lattice_constant", "a0"):
+        draft.checks.write_text(draft.checks.read_text().replace("lattice_constant", renamed))
+        before = draft.snapshot()
+        status, _, err = draft.review(reject=draft.id_of("3.615"))
+        assert status == 2 and f"you edited the check {renamed}" in err and draft.snapshot() == before
+
+
+def test_taking_back_the_last_result_makes_it_a_draft_again(draft):
+    draft.accept("3.615")
+    assert "draft" in draft.review(reject=draft.id_of("3.615"))[1]
+    assert not draft.claim.exists() and not draft.checks.exists() and len(draft.reviews) == 2
+
+
+def test_with_no_terminal_it_lists_results_first_and_names_the_flags(draft):
+    status, out, _ = draft.review()
+    assert status == 0 and "--accept ID" in out
+    assert out.index("3.615 Å") < out.index("1358 K") < out.index("520 eV")
+    listed = json.loads(draft.review(search="MODULUS gpa 138", kind="result", json=True)[1])
+    assert [(found["value"], found["review"]) for found in listed] == [("138", None), ("1.12", None)]
+
+
+def test_a_papers_text_stays_text(drafting):
+    hostile = "[bold red]x[/] {{ 7 }} 'a': #b &c \x1b]0;title\x07 \u202e and so the gap is 1.12 eV."
+    out = drafting.new(f"# \x1b[2J[red]T\n\n{hostile}")[1] + drafting.review()[1] + drafting.accept("1.12")[1]
+    assert not set(out) & set("\x1b\x07\u202e") and "[red]T" in out
+    assert "[bold red]x[/] {{ 7 }} 'a': #b &c" in load_checks(drafting.checks)[0].question
+
+
+@pytest.fixture
+def typing(draft, monkeypatch):
+    """Reviews at the prompt. When the lines run out, the input ends."""
+
+    def typing(*lines):
+        left = list(lines)
+
+        def answer(_prompt):
+            if not left:
+                raise EOFError
+            return left.pop(0)
+
+        monkeypatch.setattr("builtins.input", answer)
+        for stream in (sys.stdin, sys.stdout):
+            monkeypatch.setattr(stream, "isatty", lambda: True)
+        status, out, _ = draft.review()
+        assert status == 0 and not left
+        return out
+
+    return typing
+
+
+def decided(draft):
+    return [(review["decision"], review["candidate"]["value"]) for review in draft.reviews]
+
+
+def test_the_prompt_accepts_skips_rejects_and_goes_on_where_it_stopped(draft, typing):
+    assert "«3.615 Å»" in typing("a", "s", "r", "what", "l", "q")
+    assert decided(draft) == [("accepted", "3.615"), ("rejected", "1.12")]
+    out = typing("a", "/nothing", "/lattice", "r", "b", "a", draft.id_of("520"), "a")
+    assert "1 of 5" in out and "No candidate has those words" in out
+    assert decided(draft)[2:] == [
+        ("accepted", "138"),
+        ("rejected", "3.615"),
+        ("accepted", "3.615"),
+        ("accepted", "520"),
+    ]
+
+
+def test_the_prompt_has_a_damaged_number_typed_and_keeps_the_rest_after_a_slip(draft, typing):
+    first, again = ["", "°C", "", "cold", "", "1"], ["-33", "", "", "", "", ""]
+    assert "could not be read" in typing("/cooled", "a", *first, "y", *again)
+    (check,) = load_checks(draft.checks)
+    assert (check.name, check.value, check.unit, check.abs_tol) == ("cold", -33, "°C", 1)
+
+
+def test_ctrl_c_at_a_real_terminal_loses_nothing(draft):
+    ours, theirs = pty.openpty()
+    command = command_line("claims", "review", Path("pack"))
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        for prompts, typed in ((1, b"a\n"), (2, b"c\n")):
+            while shown.count(b"[q]uit") < prompts:
+                shown += os.read(ours, 4096)
+            os.write(ours, typed)
+        while b"value [" not in shown:
+            shown += os.read(ours, 4096)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    os.close(ours)
+    assert decided(draft) == [("accepted", "3.615")]

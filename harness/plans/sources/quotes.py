@@ -30,10 +30,14 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "paper": re.compile(r"(?i)\b(?:paper|article|manuscript|main text|authors?)\b"),
 }
 _PART_OF_A_PAPER = re.compile(
-    r"(?i)§|\b(?:sec(?:t|tion)?|abstract|methods|table|fig(?:ure)?|caption|eqn?|equation|appendix)\b"
+    r"(?i)§|\b(?:sec(?:t|tion)?|abstract|introduction|methods?|model|details|results|discussion|appendix"
+    r"|table|fig(?:ure)?|caption|eqn?|equation|source)\b"
 )
-_OTHER_WORK = re.compile(r"(?i)\b(?:manual|docs|documentation|wiki\w*|textbook|handbook|tutorial|https?)\b")
+_OTHER_WORK = re.compile(
+    r"(?i)\b(?:manual|docs|documentation|source code|wiki\w*|textbook|handbook|tutorial|https?)\b"
+)
 _DOUBT = re.compile(r"(?i)\b(?:assum\w*|no|not|never|without|silent|instead|rather than)\b|n['’]t\b")
+_DENIES_A_PAGE = re.compile(r"(?i)\b(?:not|nowhere|never)(?: \w+)? (?:in|on)\b[^:;]*:\s*$")
 _NAMES_A_HEADING = re.compile(r"(?i)(?:§|\b(?:sec\.?|(?:sub)?section|heading|under))\s*$")
 _GLUE = re.compile(r"(?i)[\W_]*(?:and|also|then|but)?[\W_]*")
 _FILE = re.compile(r"[\w.+/-]*\w")
@@ -77,19 +81,35 @@ def quotes_in(setting: str, is_file: Callable[[str], bool]) -> Iterator[Quote]:
         if _NAMES_A_HEADING.search(before[-40:]):
             carried = before
             continue
-        carried, lead, words = "", _lead_in(before), len(text.split())
+        carried, lead = "", _lead_in(before)
         tail = _follow_up(after, is_last=index == len(texts) - 1)
-        leading, trailing = _cited(lead, is_file), _cited(tail, is_file)
-        is_firm = not _DOUBT.search(lead)
-        if cited := _together(leading, trailing):
-            is_firm &= bool(leading) or (words >= _PHRASE and not _DOUBT.search(tail))
+        # `Equation of state: "…"` is the setting's name, and no part of a paper.
+        label = lead.partition(":")[0] if lead == between[0] and not _PAGES.search(lead) else ""
+        leading = _cited(_PART_OF_A_PAPER.sub(" ", label) + lead[len(label) :], is_file)
+        if _OTHER_WORK.search(f"{lead} {tail}") or not _has_words(text):
+            previous = None
+        elif cited := _together(leading, _cited(tail, is_file)):
+            previous = Quote(text, cited, _is_firm(text, lead, tail, leading))
         elif previous and _GLUE.fullmatch(before):
-            cited, is_firm = previous.cited, previous.is_firm
-        elif words > _PHRASE and not re.search(r"[^\W_]", lead):
-            cited, is_firm = Cited(), not re.search(r"[^\W_]", tail)
-        previous = None
-        if cited and re.search(r"[^\W_]", text) and not _OTHER_WORK.search(f"{lead} {tail}"):
-            yield (previous := Quote(text, cited, is_firm))
+            previous = Quote(text, previous.cited, previous.is_firm)
+        elif len(text.split()) > _PHRASE and not _has_words(lead):
+            previous = Quote(text, Cited(), not _has_words(tail))
+        else:
+            previous = None
+        if previous:
+            yield previous
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def _is_firm(text: str, lead: str, tail: str, leading: Cited | None) -> bool:
+    """Not so in `the paper does not say "…"`, nor in `"metal" units (paper p. 3)`."""
+    if pages := [*_PAGES.finditer(lead)]:
+        return not _DOUBT.search(lead[pages[-1].end() :]) and not _DENIES_A_PAGE.search(lead)
+    is_named = leading and (leading.files or any(pattern.search(lead) for pattern in _KINDS.values()))
+    return not _DOUBT.search(f"{lead} {tail}") and bool(is_named or len(text.split()) >= _PHRASE)
 
 
 def _lead_in(before: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.cli import claims_new, claims_review, flags
+from harness.cli import claims_adopt, claims_new, claims_review, flags
 from harness.errors import InputError, Interrupted
 
 app = typer.Typer(help="Make, get, list, check and import claim packs.", no_args_is_help=True)
@@ -14,6 +14,7 @@ importers = typer.Typer(help="Make packs from another benchmark's tasks.", no_ar
 app.add_typer(importers, name="import")
 app.command()(claims_new.new)
 app.command()(claims_review.review)
+app.command()(claims_adopt.adopt)
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that receives the packs.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a pack that you changed. Yours is set aside.")]

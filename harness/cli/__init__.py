@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from harness.cli import claims, demo, doctor, judge, pdf, replay, resume, run, status, suite, verify
+from harness.cli import claims, demo, doctor, judge, pdf, replay, report, resume, run, status, suite, verify
 from harness.errors import AutomatError, InputError, Interrupted
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(resume.resume)
 app.command()(status.status)
 app.command()(replay.replay)
 app.command()(verify.verify)
+app.command()(report.report)
 app.command()(doctor.doctor)
 app.add_typer(suite.app, name="suite")
 app.add_typer(judge.app, name="judge")

@@ -85,6 +85,12 @@ NoJudge = Annotated[bool | None, _switch("Grading", "--no-judge", "Grade by the 
 ArtifactsRoot = Annotated[Path | None, _flag("Output", "DIR", "Where runs are written. Default ./artifacts.")]
 Archive = Annotated[bool | None, _switch("Output", "--archive", "Also copy the run to automat_runs/.")]
 Json = Annotated[bool, _switch("Output", "--json", "Print JSON alone on stdout.")]
+WithAnswers = Annotated[
+    bool, _switch("Output", "--with-answers", "Include the expected values and the judge's rationale.")
+]
+Floor = Annotated[
+    float | None, typer.Option(min=0, max=1, help="Name the cheapest condition above this rate of success.")
+]
 
 
 def given_options(context: typer.Context) -> dict[str, object]:

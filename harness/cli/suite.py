@@ -84,9 +84,7 @@ def cancel(directory: Directory) -> None:
 @app.command()
 def summary(
     directory: Directory,
-    floor: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Name the cheapest condition above this rate.")
-    ] = None,
+    floor: flags.Floor = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one line a condition.")] = False,
     json: flags.Json = False,
 ) -> None:

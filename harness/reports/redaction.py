@@ -23,6 +23,8 @@ _TOKENS = [
         rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}",
     )
 ]
+# As in a shell, Python, YAML or JSON, also inside the journal's JSON or a page.
+_QUOTE = rb"(?:\\*[\"']|&#3[49];)?"
 _IN_CONTEXT = [
     re.compile(pattern)
     for pattern in (
@@ -30,14 +32,12 @@ _IN_CONTEXT = [
         rb"://[\w.%+-]{1,100}:([\w.%+!*~=-]{4,200})@\w",
         rb"Bearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)",
         *(
-            # As in a shell, Python, YAML or JSON, also inside the journal's JSON or a page.
-            rb"%s(?:\\*[\"']|&#3[49];)? ?[=:] ?(?:\\*[\"']|&#3[49];)?((?=[\w+/-]{0,200}\d)[\w+/-]{16,}=*)(?![\w.(\[+/-])"
-            % name
+            rb"%s%s ?[=:] ?%s((?=[\w+/-]{0,200}\d)[\w+/-]{16,}=*)(?![\w.(\[+/-])" % (name, _QUOTE, _QUOTE)
             for name in (b"API_KEY", b"api_key", b"_TOKEN", b"SECRET", b"ACCESS_KEY", b"PASSWORD")
         ),
     )
 ]
-# The header of a VASP potential, also with a tool's line numbers in it. A script that names it does not match.
+# The header of a VASP potential, also with a tool's line numbers. A script that names it does not match.
 _POTCAR = re.compile(rb"parameters from PSCTR are:(?:[\s\d|]|\\[nrt]){1,120}VRHFIN")
 
 

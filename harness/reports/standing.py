@@ -1,5 +1,6 @@
 """Why a run got its verdict, and whether its files are still the ones that were graded."""
 
+import re
 from contextlib import suppress
 
 from harness.errors import InputError
@@ -56,6 +57,13 @@ def seal_state(dossier: Dossier) -> tuple[bool | None, str]:
         more = f", and {len(found) - 3} more" if len(found) > 3 else ""
         return not found, changes + more or "whole"
     return (None, "none") if dossier.is_foreign else (False, "manifest.json cannot be read")
+
+
+def is_assumed(setting: str) -> bool:
+    """Whether a line of the Method says that it has no source."""
+    return (
+        re.search(r"(?<!not )\b(?:assum(?:ed|ption)|my (?:own )?choice|guessed)\b", setting, re.I) is not None
+    )
 
 
 def _sentence(text: str) -> str:

@@ -1,0 +1,95 @@
+"""Turns a template into one page that needs no other file, and in which foreign text stays text."""
+
+import base64
+import hashlib
+import re
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from harness.durations import format_duration
+from harness.reports.redaction import Redactor
+from harness.runs.trace import printable
+from harness.runs.wording import EVIDENCE, price
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_NOTHING_ELSE = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'"
+GENERATOR = b'<meta name="generator" content="AutoMat">'
+
+
+def render(template: str, redact: Redactor, **values: object) -> str:
+    return redact(_environment().get_template(f"{template}.html.j2").render(values))
+
+
+def anchor(kind: str, name: str) -> str:
+    """An element's id. Two names that differ never share one."""
+    return f"{kind}-" + re.sub(r"[^A-Za-z0-9./-]", lambda odd: f"_{ord(odd[0]):x}_", name)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("site.css", "site.js"))
+    environment.globals.update(
+        style=Markup(style),
+        script=Markup(script),
+        generator=Markup(GENERATOR.decode()),
+        # A second guard behind the escaping: the browser runs our script alone, and fetches nothing.
+        policy=f"{_NOTHING_ELSE}; style-src {_digest(style)}; script-src {_digest(script)}",
+        anchor=anchor,
+        EVIDENCE=EVIDENCE,
+    )
+    environment.filters.update(
+        duration=format_duration,
+        price=price,
+        markdown=_markdown,
+        words=lambda name: name.replace("_", " "),
+        thousands="{:,}".format,
+        date=lambda seconds: time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds)) if seconds else "",
+    )
+    return environment
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("js-default").disable(
+        ["link", "image", "autolink", "reference", "entity", "escape", "strikethrough"]
+    )
+
+
+def _markdown(text: str) -> Markup:
+    """Its lists, tables and code. HTML, links and images stay as they were typed."""
+    tokens = _parser().parse(printable(text))
+    for token in tokens:
+        token.attrs.pop("style", None)
+        if token.type.startswith("heading"):
+            token.tag = "h4"
+        if token.children:
+            token.children = _with_their_marks(token.children)
+    return Markup(_parser().renderer.render(tokens, _parser().options, {}))
+
+
+def _with_their_marks(tokens: Sequence[Token]) -> list[Token]:
+    """Emphasis keeps its stars, or `2*3*4` would read as 234."""
+    marked: list[Token] = []
+    for token in tokens:
+        mark = Token("html_inline", "", 0, content=f'<span class="stars">{token.markup}</span>')
+        marked += [token, mark] if token.tag in ("em", "strong") else [token]
+    return marked

@@ -1,0 +1,149 @@
+"""Builds the site: a page for each run, and the index."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.reports import standing
+from harness.reports.dossier import Disclosure, Dossier, open_dossier
+from harness.reports.pages import charts
+from harness.reports.pages.rendering import GENERATOR, render
+from harness.reports.pages.run_page import run_page
+from harness.reports.redaction import Redactor
+from harness.reports.roster import Conditions, find_all
+from harness.suites.summary import Summary, Trial, summarize_trials
+
+
+@dataclass(frozen=True)
+class Row:
+    """One run in the index, or a suite's place for one."""
+
+    number: int
+    trial: Trial
+    label: str
+    reason: str
+    name: str = ""
+    page: str | None = None
+    began: float = 0
+    is_damaged: bool = False
+
+
+@dataclass(frozen=True)
+class Site:
+    # The index, or for a single run its page.
+    entrance: Path
+    pages: int
+    # A sentence for each run that could not be opened at all.
+    unreadable: list[str]
+
+
+def build_site(folders: Sequence[Path], out: Path, disclosure: Disclosure, floor: float | None) -> Site:
+    found = find_all(folders)
+    pages = _name_pages([item.path for item in found if item.path])
+    _make_room(out, list(pages))
+    by_name = {path.name: page for path, page in pages.items()}
+
+    def link(recorded: str) -> str | None:
+        return pages.get(Path(recorded)) or by_name.get(Path(recorded).name)
+
+    conditions, seen, unreadable = Conditions(), set(), []
+    rows: list[Row] = []
+    replays: list[Row] = []
+    # One at a time: a thousand journals would not fit in memory.
+    for item in found:
+        dossier, page = None, f"runs/{pages[item.path]}" if item.path else None
+        try:
+            if item.path and page:
+                dossier = open_dossier(item.path, disclosure)
+                (out / page).write_text(run_page(dossier, link), encoding="utf-8")
+        except InputError as error:
+            unreadable.append(str(error))
+        if dossier and not item.slot:
+            start = dossier.history.start
+            if start.parent:
+                replays.append(_row(len(replays), Conditions().trial(item, dossier), dossier, page))
+                continue
+            # `--archive` leaves a second copy of a run, which must not count twice.
+            if not start.foreign and (start.directory, start.time) in seen:
+                continue
+        if dossier:
+            seen.add((dossier.history.start.directory, dossier.history.start.time))
+        if dossier or item.slot:
+            rows.append(_row(len(rows), conditions.trial(item, dossier), dossier, page))
+    summary = summarize_trials(conditions.options, (row.trial for row in rows), floor)
+    index = _index(rows, replays, summary, unreadable, disclosure)
+    (out / "index.html").write_text(index, encoding="utf-8")
+    only = (rows or replays)[0].page if len(rows or replays) == 1 else None
+    return Site(out / (only or "index.html"), len(pages), unreadable)
+
+
+def _row(number: int, trial: Trial, dossier: Dossier | None, page: str | None) -> Row:
+    if dossier is None:
+        return Row(number, trial, "NOT STARTED", trial.standing.error or "")
+    label, reason, began = standing.label(dossier), standing.reason(dossier), dossier.history.start.time
+    return Row(number, trial, label, reason, dossier.name, page, began, bool(dossier.damage))
+
+
+def _index(
+    rows: list[Row], replays: list[Row], summary: Summary, unreadable: list[str], disclosure: Disclosure
+) -> str:
+    grid: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        grid[row.trial.claim.id][row.trial.condition].append(row)
+    groups = itertools.groupby(summary.conditions, lambda condition: (condition.is_ranked, condition.basis))
+    return render(
+        "index",
+        Redactor(disclosure.secrets),
+        rows=rows or replays,
+        summary=summary,
+        groups=[(is_ranked, basis, list(members)) for (is_ranked, basis), members in groups],
+        grid=grid,
+        scatter=charts.scatter,
+        height_of=charts.height_of,
+        unreadable=unreadable,
+        with_answers=disclosure.with_answers,
+    )
+
+
+def _name_pages(runs: Sequence[Path]) -> dict[Path, str]:
+    """Names that are safe in an address, and differ on a file system that ignores case."""
+    uses: Counter[str] = Counter()
+    names = {}
+    for run in runs:
+        stem = re.sub(r"[^A-Za-z0-9_-]", "_", run.name)[:140]
+        uses[stem.lower()] += 1
+        names[run] = f"{stem}.html" if uses[stem.lower()] == 1 else f"{stem}.{uses[stem.lower()]}.html"
+    return names
+
+
+def _make_room(out: Path, runs: Sequence[Path]) -> None:
+    """Removes an earlier site's pages: one of them may show answers that this site withholds."""
+    if inside := next((run for run in runs if out.resolve().is_relative_to(run)), None):
+        raise InputError(
+            f"--out {out}: it lies in the run {inside.name}, whose seal it would break. Give another."
+        )
+    ours = set(_our_pages(out))
+    if out.is_file() or any(page not in ours for page in _pages_in(out)):
+        raise InputError(
+            f"--out {out}: it is a file, or holds pages that are not AutoMat's. Give a new folder."
+        )
+    for page in ours:
+        page.unlink()
+    (out / "runs").mkdir(parents=True, exist_ok=True)
+
+
+def _pages_in(out: Path) -> list[Path]:
+    return [*out.glob("index.html"), *out.glob("runs/*.html")]
+
+
+def _our_pages(out: Path) -> Iterator[Path]:
+    for page in _pages_in(out):
+        with suppress(OSError), page.open("rb") as file:
+            # An empty one is what a kill leaves.
+            if GENERATOR in (head := file.read(512)) or not head:
+                yield page

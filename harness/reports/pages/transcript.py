@@ -1,0 +1,92 @@
+"""The journal as turns that fold, one chapter a phase."""
+
+from dataclasses import dataclass, field
+
+from harness.files import MIB
+from harness.prompts import one_line
+from harness.reports.dossier import Dossier
+from harness.reports.pages.exhibits import excerpt_of, shortened
+from harness.reports.timeline import on_the_clock
+from harness.runs import events as e
+from harness.runs.trace import entries
+
+# What a browser opens in a second or so. Past it, the longest texts lose their middle.
+_ROOM = 16 * MIB
+_SHORTEST = 400
+_LINES_A_TURN = 200
+
+
+@dataclass
+class Turn:
+    # Of its first event, in the journal.
+    position: int
+    seconds: float | None
+    who: str
+    gist: str
+    parts: list[tuple[str, str]]
+    has_failed: bool = False
+
+
+@dataclass
+class Chapter:
+    title: str
+    turns: list[Turn] = field(default_factory=list)
+
+
+def chapters(dossier: Dossier) -> list[Chapter]:
+    found = _of_a_trace(dossier) if dossier.is_foreign else _of_the_journal(dossier)
+    turns = [turn for chapter in found for turn in chapter.turns]
+    allowance = _allowance([len(text) for turn in turns for _, text in turn.parts])
+    for turn in turns:
+        turn.parts = [(title, shortened(text, allowance, "trace.log")) for title, text in turn.parts]
+    return [chapter for chapter in found if chapter.turns]
+
+
+def _of_the_journal(dossier: Dossier) -> list[Chapter]:
+    found = [Chapter("Start")]
+    for position, (seconds, event) in enumerate(on_the_clock(dossier.history)):
+        if not (parts := entries(event)):
+            continue
+        if isinstance(event, e.PhaseStarted) and event.phase != "diagnose":
+            found.append(Chapter(parts[0][0]))
+        turns = found[-1].turns
+        if isinstance(event, e.ToolAnswered) and turns and turns[-1].who == "model":
+            turns[-1].parts += parts
+            turns[-1].has_failed |= event.is_error
+        elif isinstance(event, e.Replied):
+            turns.append(Turn(position, seconds, "model", _gist(event, parts), parts))
+        else:
+            has_failed = isinstance(event, e.StepFinished) and not event.outcome.ok
+            told = [("" if index == 0 else title, text) for index, (title, text) in enumerate(parts) if text]
+            turns.append(Turn(position, seconds, "harness", parts[0][0], told, has_failed))
+    return found
+
+
+def _gist(reply: e.Replied, parts: list[tuple[str, str]]) -> str:
+    if not reply.calls:
+        return one_line((reply.text or parts[0][1] or parts[0][0])[:400])[:160]
+    calls = (text for title, text in parts if title.startswith("model calls"))
+    firsts = (text[:400].partition("\n")[0].partition(": ")[2] for text in calls)
+    return one_line(
+        "; ".join(f"{call.name[:60]} {first}" for call, first in zip(reply.calls, firsts, strict=True))
+    )[:160]
+
+
+def _of_a_trace(dossier: Dossier) -> list[Chapter]:
+    """Another runner's trace has a form that we do not know, so it folds by lines."""
+    lines = (excerpt_of(dossier.directory.trace, _ROOM) or "").splitlines()
+    turns = [
+        Turn(at, None, "trace", one_line(lines[at][:160]), [("", "\n".join(lines[at : at + _LINES_A_TURN]))])
+        for at in range(0, len(lines), _LINES_A_TURN)
+    ]
+    return [Chapter("trace.log", turns)]
+
+
+def _allowance(lengths: list[int]) -> int:
+    """The most characters that one text may keep, if all are to fit."""
+    room = _ROOM
+    for done, length in enumerate(sorted(lengths)):
+        if length * (len(lengths) - done) > room:
+            return max(_SHORTEST, room // (len(lengths) - done))
+        room -= length
+    return _ROOM

@@ -86,8 +86,9 @@ class AnswerKey:
         blocks = _ENTRY.split(text if text.endswith("\n") or not text else f"{text}\n")
         if earlier and earlier.check and earlier.accepted:
             for index, block in enumerate(blocks):
-                if block.startswith(earlier.check) and _TRAILER.match(block, len(earlier.check)):
-                    blocks[index] = (entry or "") + block.removeprefix(earlier.check)
+                trimmed = "\n".join(line.rstrip() for line in block.split("\n"))
+                if trimmed.startswith(earlier.check) and _TRAILER.match(trimmed, len(earlier.check)):
+                    blocks[index] = (entry or "") + trimmed.removeprefix(earlier.check)
                     return "".join(blocks)
             name, question = earlier.accepted.name.casefold(), earlier.accepted.question
             if edited := [

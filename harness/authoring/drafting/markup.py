@@ -24,6 +24,7 @@ _EMPHASIS = re.compile(r"(?<![\w*}])(\*{1,3}|_{1,3})(?=[^\s{])([^*\n]{1,300}?)(?
 
 
 def plain_text(text: str) -> str:
+    text = re.sub(r"\x1b\[[\d;]{0,20}m", "", text)  # a log's colours
     text = unicodedata.normalize("NFC", printable(text)).translate(_LOOKALIKES)
     text = re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: f"^{{{run[0].translate(_SCRIPTS)}}}", text)
     text = re.sub(f"[{_SUBSCRIPTS}]+", lambda run: f"_{{{run[0].translate(_SCRIPTS)}}}", text)

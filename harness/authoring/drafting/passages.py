@@ -137,6 +137,8 @@ def _role(lines: Sequence[str], index: int, line: str, *, starts_afresh: bool) -
         return "caption"
     if len(_cells(line)) > 1 and _is_in_a_table(lines, index):
         return "table"
+    if len(line) > _LONGEST_SENTENCE:
+        return "prose"
     bare = re.sub(r"[\^_]\{[^{}]*\}|\\[a-z]+|\b(?:exp|log|sin|cos|tan|max|min|lim|sqrt)h?\b", "", line)
     is_numbered = re.search(r"\s\(\d{1,3}[a-z]?\)$", line)
     is_formula = re.search(r"[=∝] ?.*(?:[+/∑∫√^]|\\frac|\w\()", line) and not re.search("[a-z]{3}", bare)

@@ -42,38 +42,38 @@ class _Unit:
 
 def read_table(rows: Sequence[Sequence[str]], caption: str) -> Iterator[Cell]:
     depth = _heading_depth(rows)
-    width = max(map(len, rows[depth:]), default=0)
-    headings = _headings(rows[:depth], width)
-    of_caption = _caption_unit(caption)
+    body = rows[depth:]
+    width = max(map(len, body), default=0)
+    headings, of_caption = _headings(rows[:depth], width), _caption_unit(caption)
     unit_column = next((n for n, heading in enumerate(headings) if re.fullmatch("(?i)units?", heading)), None)
+    # Numbers in the first column say what was varied, unless there is only one row.
+    has_names = len(body) != 1 or not _is_number(body[0][0])
     group = ""
-    for row in rows[depth:]:
-        words = [cell for n, cell in enumerate(row) if cell and n != unit_column and not _is_number(cell)]
+    for row in body:
         # A row with no name of its own belongs to the one above.
         group = row[0] or group
-        label = " ".join(dict.fromkeys([group, *(w for w in words[:2] if re.search(r"\w", w))]))[
-            :_LONGEST_LABEL
-        ]
+        name = f"{headings[0]} {group}".strip() if _is_number(group) else group
+        words = [cell for n, cell in enumerate(row) if n and n != unit_column and not _is_number(cell)]
+        label = " ".join([name * has_names, *(word for word in words[:1] if re.search(r"\w", word))]).strip()
         beside = whole_unit(row[unit_column]) if unit_column is not None and unit_column < len(row) else None
+        of_row = _Unit(beside) if beside else None if _is_number(group) else _unit_in(label)
         for column, cell in enumerate(row):
-            heading = headings[column]
-            if _NAMES_ROWS.fullmatch(heading):
-                continue
-            units = (_Unit(beside) if beside else None, _unit_in(heading), _unit_in(label), of_caption)
-            unit = next(filter(None, units), _Unit(None))
-            is_shifted = len(row) < width and bool(depth)
-            corner = headings[0] if _is_number(group) else ""
-            labels = ", ".join(filter(None, [f"{corner} {label}".strip() if column else "", heading]))
+            heading, is_name = headings[column], has_names and column == 0
+            of_column = _unit_in(heading)
+            unit = of_column if is_name else (of_row if beside else of_column) or of_row or of_caption
+            labels = ", ".join(filter(None, ["" if is_name else label[:_LONGEST_LABEL], heading]))
             lead = f"{caption[: 2 * _LONGEST_LABEL]} {labels or f'Column {column + 1}'}: ".lstrip()
-            is_data = _is_number(cell, decimal=column == 0)
-            for position, found in enumerate(find_quantities(cell, in_cell=is_data)):
-                # After the first, a bare integer is a note or a reference.
-                is_note = position and (found.amount.value or "").isdigit()
-                if not found.amount.unit and (is_note or not (is_data or column)):
-                    continue
-                found = _with_unit(found, unit, is_shifted)
-                moved = replace(found, start=found.start + len(lead), end=found.end + len(lead))
-                yield Cell(lead + cell, len(lead), moved, labels, is_label=column == 0)
+            for found in () if _NAMES_ROWS.fullmatch(heading) else _numbers_in(cell):
+                found = _with_unit(found, unit or _Unit(None), is_shifted=len(row) < width and bool(depth))
+                if found.amount.unit or not is_name or _is_number(cell, decimal=True):
+                    moved = replace(found, start=found.start + len(lead), end=found.end + len(lead))
+                    yield Cell(lead + cell, len(lead), moved, labels, is_label=is_name)
+
+
+def _numbers_in(cell: str) -> list[Quantity]:
+    """After the first, a bare integer is a note or a reference."""
+    found = find_quantities(cell, in_cell=_is_number(cell))
+    return found[:1] + [q for q in found[1:] if q.amount.unit or not (q.amount.value or "").isdigit()]
 
 
 def _is_number(cell: str, *, decimal: bool = False) -> bool:
@@ -142,7 +142,7 @@ def _caption_unit(caption: str) -> _Unit | None:
     return _Unit(units.pop()) if len(units) == 1 else None
 
 
-def _with_unit(found: Quantity, unit: _Unit, is_shifted: bool) -> Quantity:
+def _with_unit(found: Quantity, unit: _Unit, *, is_shifted: bool) -> Quantity:
     flags = (*found.flags, *(("uncertain_column",) if is_shifted else ()))
     if found.amount.unit or found.amount.value is None:
         return replace(found, flags=flags)

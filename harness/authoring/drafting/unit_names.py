@@ -14,8 +14,8 @@ _PLAIN = (
     r"|[kMG]?yr|min|hr?|D|G|kG|equiv|(?i:angstrom|ångström|bohr|hartree|rydberg|kelvin|debye|degree|electronvolt"
     r"|(?:femto|pico|nano|micro|milli)?(?:second|metre|meter)|minute|hour|day|week|year)s?|deg|per ?cent"
 )
-_COUNTED = "atom|molecule|ion|particle|electron|step|sweep|cycle|cell|site|layer|defect|vacancy|formula unit"
-_NAME = rf"(?:{_PLAIN}|(?!{_NOT_UNITS})[fpnμmckMGT]?(?:{_PREFIXED})|(?:{_COUNTED})s?)"
+COUNTED = "atom|molecule|ion|particle|electron|step|sweep|cycle|cell|site|layer|defect|vacancy|formula unit"
+_NAME = rf"(?:{_PLAIN}|(?!{_NOT_UNITS})[fpnμmckMGT]?(?:{_PREFIXED})|(?:{COUNTED})s?)"
 # A longer power is a reference mark. Without its brace, a power is as a keyboard writes it: m2, cm-3.
 _POWER = r"(?:\^\{(?:-[1-6]|[2-4]|-?[13]/2)\}|\^?(?:[-−–][1-6]|[2-4])(?![\d}]|\.\d))"
 _FACTOR = re.compile(rf"(?P<name>{_NAME})(?P<power>{_POWER})?(?:(?<=[%‰°}}])|(?![^\W_]|_\{{|['’]\w))")
@@ -67,7 +67,7 @@ def _continues(joint: str, factor: re.Match[str], so_far: str) -> bool:
         return True
     if so_far.count("(") > so_far.count(")"):
         return True
-    if re.fullmatch(rf"(?:{_COUNTED})s?|{_PLAIN}", factor[0]) and factor[0] not in ("Å", "h"):
+    if re.fullmatch(rf"(?:{COUNTED})s?|{_PLAIN}", factor[0]) and factor[0] not in ("Å", "h"):
         return False
     follows = factor.string[factor.end() :]
     is_label = factor[0] in "ACFLNST" and not follows.startswith("/") and "/" not in so_far

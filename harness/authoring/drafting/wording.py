@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from harness.authoring.drafting.quantities import Quantity
+from harness.authoring.drafting.unit_names import COUNTED
 
 BLANK, HIDDEN = "___", "…"
-_METHODS = re.compile(r"(?i)method|detail|procedure|set-?up|simulations?$|experimental|computation|settings")
+_METHODS = re.compile(
+    r"(?i)method|detail|procedure|set-?up|simulations?$|experimental|computation|settings"
+    r"|model$|calculations?$|convergence"
+)
 _SETTING = re.compile(
     r"(?i)cut-?off|time ?step|tolerance|threshold|smearing|mesh|grid|k-?point|thermostat|barostat|spacing"
     r"|converge|equilibrat|supercell|\bwe use|\b(?:was|were) (?:used|set|chosen|fixed|kept|held|added)"
@@ -16,7 +20,7 @@ _SETTING = re.compile(
 _CONDITION = re.compile(
     r"(?i)\b(?:at|for|after|over|under|using|during|every|within|(?<!agreement )with) (?:\S{1,3} ?= ?)?$"
 )
-_OF_A_CONDITION = re.compile("K|°C|.?s|h|min|.?bar|atm|GPa|atoms|steps|molecules")
+_OF_A_CONDITION = re.compile("K|°C|.?s|h|min|.?bar|atm|GPa")
 _FINDING = re.compile(
     r"(?i)\b(?:we (?:find|found|obtain|get|predict|measure)|yield|afford|gives?\b|resulting|comes? out)"
 )
@@ -52,6 +56,8 @@ def is_parameter(section: str, sentence: str, quantity: Quantity, all_of_them: S
         return True
     if _FINDING.search(near) or amount.uncertainty:
         return False
+    if re.fullmatch(rf"(?:{COUNTED})s?", amount.unit or ""):
+        return True
     # `At 300 K` is a condition only of something else. In `it melts at 300 K` it is the finding.
     is_condition = _CONDITION.search(before) and _OF_A_CONDITION.fullmatch(amount.unit or "")
     if is_condition and any(other.amount.unit != amount.unit for other in all_of_them):

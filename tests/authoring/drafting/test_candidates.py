@@ -118,6 +118,18 @@ def test_a_cell_takes_its_unit_from_the_headings(table, expected):
     assert [" ".join((str(c), *c.flags)) for c in numbers(f"Title\n\n{table}\n", "paper.txt")] == expected
 
 
+def test_the_first_column_says_what_was_varied_unless_there_is_one_row():
+    found = numbers(
+        "| T (K) | n |\n|---|---|\n| 300 | 1.5 |\n| 600 | 1.7 |\n\n| a (Å) | B (GPa) |\n| 3.61 | 138 |"
+    )
+    assert [(c.kind, str(c)) for c in found if c.value in ("300", "1.5", "3.61")] == [
+        ("parameter", "300 K"),
+        ("result", "1.5"),
+        ("result", "3.61 Å"),
+    ]
+    assert [found[n].sentence for n in (1, -1)] == ["T (K) 300, n: 1.5", "B (GPa): 138"]
+
+
 def test_kinds_and_risks():
     found = find_candidates(
         paper_of(

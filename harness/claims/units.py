@@ -29,7 +29,7 @@ _WORDS = {
     **dict.fromkeys(("ry", "ryd", "rydberg"), "rydberg"),
     # A mole is a count, so kJ/mol converts to eV for one particle.
     **dict.fromkeys(("mol", "mole"), "avogadro_number"),
-    **{word + plural: word for word in ("hartree", "bohr", "kelvin") for plural in ("", "s")},
+    **{word + plural: word for word in ("hartree", "bohr", "kelvin", "debye") for plural in ("", "s")},
     **{symbol.lower(): symbol for symbol in ("eV", "GPa", "kJ", "kcal", "THz")},
 }
 _PER = {"atom": "atom", "atoms": "atom", "cell": "cell", "fu": "formula unit", "molecule": "molecule"}

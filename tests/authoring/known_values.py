@@ -92,7 +92,7 @@ def _is(found, unit):
 
 
 def _rows(block):
-    return [[cell.strip() for cell in line.strip("|").split("|")] for line in block.splitlines()]
+    return [[cell.strip() for cell in line[1:-1].split("|")] for line in block.splitlines()]
 
 
 def _latex(text):

@@ -109,6 +109,7 @@ def cautions(candidate: Candidate, accepted: Accepted) -> list[str]:
     is_exact = not (accepted.tolerance or accepted.upper) and accepted.relation == "="
     said = {
         "It may be cited from other work, and not this paper's own result.": "cited" in candidate.flags,
+        f"The paper's unit may be longer than {accepted.unit}.": "partial_unit" in candidate.flags,
         f"We cannot convert {accepted.unit}, so an answer must be in it.": not is_known(accepted.unit or ""),
         "An answer must match to its last digit. A tolerance, such as 1%, widens that.": is_exact,
     }

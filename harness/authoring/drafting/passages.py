@@ -17,6 +17,7 @@ _SECTIONS = (
 _BACK_MATTER = r"references|bibliography|works cited|acknowledge?ments?|author contributions|funding"
 _NUMBERING = r"(?:(?:\d{1,2}(?:\.\d{1,2})*|[IVX]{1,4})[.)]? |[A-H]\. )?"
 _PLAIN_HEADING = re.compile(rf"{_NUMBERING}(?:{_SECTIONS}|{_BACK_MATTER})[.:]?", re.I)
+_NUMBERED_HEADING = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? [A-Z][a-z]{3}[^.\d|]{0,60}")
 _IS_BACK_MATTER = re.compile(rf"{_NUMBERING}(?:{_BACK_MATTER})(?: and notes)?[.:]?", re.I)
 _CAPTION = re.compile(
     r"(?:Supplementary |Extended Data )?(?i:fig(?:ure|\.)?|table|scheme) ?(?:S?\d{1,3}|[IVX]{1,5})"
@@ -88,13 +89,14 @@ def find_passages(paper: Paper) -> list[Passage]:
                 continue
             if _RULE.fullmatch(line):
                 continue
-            if line.startswith("#") or _PLAIN_HEADING.fullmatch(line):
+            is_numbered = _NUMBERED_HEADING.fullmatch(line) and not _runs_on(last)
+            if line.startswith("#") or is_numbered or _PLAIN_HEADING.fullmatch(line):
                 line = line.lstrip("# ")
                 # A bold caption, or a bold lead-in with the first words after it, is taken for a heading.
                 if not _CAPTION.match(line):
                     lead = re.fullmatch(r"(.{8,}?[a-z\d])\. ([A-Z].*)", line)
                     section, last = (lead[1] if lead else line)[:120], ""
-                    if not lead and not re.search(r"\d ?[A-Za-zÅ%°]", line[4:]):
+                    if not lead and not re.search(r"\d ?[A-Za-zÅ%°]", line.lstrip("0123456789. ")):
                         continue
                     line = lead[2] if lead else line
             if _IS_BACK_MATTER.fullmatch(section):

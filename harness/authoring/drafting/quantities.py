@@ -34,6 +34,7 @@ _DAMAGED_POWER = re.compile(rf"(?: ?(?:{GLYPH}|×) ?10)?\^\{{ ?{GLYPH}[^{{}}]*\}
 # Other programs flatten 10^{-3} to 10-3, and 10^{20} to 1020 or 10 20.
 _FLATTENED_POWER = re.compile(rf" ?[×x] ?10 ?(?P<exponent>[{MINUS}]?\d\d?)(?!\.?\d)")
 _SECOND_UNCERTAINTY = re.compile(rf" ?± ?({DIGITS}) ?")
+_MORE_UNIT = re.compile(r"/[^\W\d]| ?[^\W\d]{0,8}\^\{-")
 _INVERSE = re.compile(r" ?/ ?| 1/")
 _LIST_JOINT = re.compile(r", |,? (?:and|or|to|vs\.?|versus) | ?× ?")
 
@@ -83,6 +84,7 @@ def _read(text: str, numeral: re.Match[str]) -> Quantity | None:
     raised: dict[Flag, object] = {
         "untrusted_glyph": mark or _GLYPH.search(text, start, end) or re.match(rf" ?{GLYPH}", text[end:][:8]),
         "ambiguous_number": is_doubtful,
+        "partial_unit": unit and _MORE_UNIT.match(text, end),
     }
     relation = next((sign for sign, words in _RELATIONS.items() if words.search(before)), "=")
     fields = {"unit": unit, "uncertainty": uncertainty, "relation": "=" if amount.upper else relation}

@@ -17,7 +17,7 @@ Kind = Literal["result", "parameter", "formula", "caption"]
 Relation = Literal["=", "<", ">"]
 Flag = (
     Literal["untrusted_glyph", "untrusted_page", "ambiguous_number", "uncertain_column", "not_in_quotation"]
-    | Literal["no_unit", "cited"]
+    | Literal["no_unit", "partial_unit", "cited"]
 )
 # With one of these the number may not be the paper's, so a person has to type it.
 DAMAGE: dict[Flag, str] = {
@@ -30,6 +30,7 @@ DAMAGE: dict[Flag, str] = {
 RISKS: dict[Flag, str] = {
     **DAMAGE,
     "no_unit": "no unit was found",
+    "partial_unit": "its unit seems to go on, in a way that we cannot read",
     "cited": "it may come from other work",
 }
 

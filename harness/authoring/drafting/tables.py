@@ -44,7 +44,7 @@ def read_table(rows: Sequence[Sequence[str]], caption: str) -> Iterator[Cell]:
     depth = _heading_depth(rows)
     body = rows[depth:]
     width = max(map(len, body), default=0)
-    headings, of_caption = _headings(rows[:depth], width), _caption_unit(caption)
+    headings, of_caption = _headings(rows[:depth], width), _caption_units(caption)
     unit_column = next((n for n, heading in enumerate(headings) if re.fullmatch("(?i)units?", heading)), None)
     # Numbers in the first column say what was varied, unless there is only one row.
     has_names = len(body) != 1 or not _is_number(body[0][0])
@@ -60,8 +60,9 @@ def read_table(rows: Sequence[Sequence[str]], caption: str) -> Iterator[Cell]:
         for column, cell in enumerate(row):
             heading, is_name = headings[column], has_names and column == 0
             of_column = _unit_in(heading)
-            unit = of_column if is_name else (of_row if beside else of_column) or of_row or of_caption
             labels = ", ".join(filter(None, ["" if is_name else label[:_LONGEST_LABEL], heading]))
+            unit = (of_row if beside else of_column) or of_row or _unit_by_caption(of_caption, labels)
+            unit = of_column if is_name else unit
             lead = f"{caption[: 2 * _LONGEST_LABEL]} {labels or f'Column {column + 1}'}: ".lstrip()
             for found in () if _NAMES_ROWS.fullmatch(heading) else _numbers_in(cell):
                 found = _with_unit(found, unit or _Unit(None), is_shifted=len(row) < width and bool(depth))
@@ -133,13 +134,28 @@ def _unit_in(label: str) -> _Unit | None:
     return _Unit("%") if re.search(r"(?<![\d ]) ?%", label) else None
 
 
-def _caption_unit(caption: str) -> _Unit | None:
-    """Only where the caption names one unit: of two, we cannot tell which column has which."""
-    starts = re.finditer(r"\bin (?:units of )?|[(\[]", caption)
-    found = (read_unit(caption, start.end()) for start in starts)
-    units = {unit[0] for unit in found if unit and re.match(r"[)\].,;]|$| [a-z(]", caption[unit[1] :])}
-    units -= {"m", "g", "h", "s", "A", "C", "D", "F"}  # the panels of a figure
-    return _Unit(units.pop()) if len(units) == 1 else None
+def _caption_units(caption: str) -> list[tuple[str, str]]:
+    """Each unit that the caption names, after the words that lead up to it."""
+    units, since = [], 0
+    for start in re.finditer(r"\bin (?:units of )?|[(\[]", caption):
+        unit = read_unit(caption, start.end())
+        # One letter is more often a panel's or a symbol's.
+        if unit and unit[0] not in tuple("mghsACDF") and re.match(r"[)\].,;]|$| [a-z(]", caption[unit[1] :]):
+            units.append((caption[since : start.start()], unit[0]))
+            since = unit[1]
+    return units
+
+
+def _unit_by_caption(units: Sequence[tuple[str, str]], labels: str) -> _Unit | None:
+    """The caption's only unit. Of several, the one that follows a word of the cell's headings."""
+
+    def stems(text: str) -> set[str]:
+        return {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower())} - {"the", "and", "for"}
+
+    names = {name for _, name in units}
+    if len(names) > 1:
+        names = {name for words, name in units if stems(words) & stems(labels)}
+    return _Unit(names.pop()) if len(names) == 1 else None
 
 
 def _with_unit(found: Quantity, unit: _Unit, *, is_shifted: bool) -> Quantity:

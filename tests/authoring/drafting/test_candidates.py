@@ -110,6 +110,7 @@ def test_a_number_has_the_page_that_it_stands_on_and_running_heads_are_no_part_o
             "Metal | a (Å) | B (GPa)\nCu | 3.61 | 138\nNi | 180",
             ["3.61 Å", "138 GPa", "180 Å uncertain_column"],
         ),
+        ("Table 1. Times (ns) and yields (%).\nDye | Yield | Time\nA | 71 | 2.8", ["71 %", "2.8 ns"]),
         ("Entry | Year | Expt. (K)\n1 | 1998 | 1358", ["1358 K cited"]),
         ("Property | 300 K | 600 K\nC (GPa) | 170 | 155", ["170 GPa", "155 GPa"]),
     ],

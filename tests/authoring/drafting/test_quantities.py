@@ -111,6 +111,7 @@ def test_numbers_that_only_name_things_are_passed_over(text):
             (text, "untrusted_glyph")
             for text in ("5 cm^{[?] 1}", "3.2[?]0.1 eV", "1, 2 and 3 [?]C", "\x0233 K")
         ),
+        *((text, "partial_unit") for text in ("3 eV/u.c.", "5 mmol gcat^{-1}")),
         *((text, "ambiguous_number") for text in ("3,615 Å", "3,54 eV", "2 × 1019 cm-3", "10-6 eV")),
     ],
 )

@@ -34,7 +34,7 @@ def measure(papers, typeset, parser):
 
 def main():
     with closing(PdfClient.from_environment()) as parser:
-        for name in ("first", "second"):
+        for name in ("first", "second", "third"):
             for typesetter, typeset in TYPESETTERS.items():
                 scores = measure(known_papers(name), typeset, parser)
                 known, others = sum(s.known for s in scores), sum(s.other_numerals for s in scores)

@@ -10,6 +10,7 @@ from harness.authoring.drafting.records import RISKS, Candidate, Review
 from harness.authoring.drafting.reviewing import Filter, Reviewer
 from harness.cli.table import table
 from harness.cli.verdict import program, shown
+from harness.files import SCHEMA_VERSION
 from harness.prompts import one_line
 from harness.runs.trace import printable
 
@@ -27,7 +28,7 @@ def say(text: str, label: str | None = None) -> None:
 def as_json(candidate: Candidate, reviewer: Reviewer) -> dict[str, object]:
     review = reviewer.standing.get(candidate.id)
     decided = review and review.model_dump(mode="json", exclude={"candidate", "check"})
-    return {**candidate.model_dump(mode="json"), "review": decided}
+    return {"schema_version": SCHEMA_VERSION, **candidate.model_dump(mode="json"), "review": decided}
 
 
 def tell_candidates(candidates: Sequence[Candidate], reviewer: Reviewer) -> None:
@@ -64,7 +65,11 @@ def tell_candidate(candidate: Candidate, reviewer: Reviewer, position: str) -> N
     rows = [("value", str(taken)), ("proposed", candidate.proposed_by and f"by {candidate.proposed_by}")]
     if taken.kind == "result":
         is_bound = taken.upper or taken.relation != "="
-        rows += [("name", taken.name), ("question", taken.question)]
+        is_cloze = candidate.span and taken.question == candidate.question
+        rows += [
+            ("name", taken.name),
+            ("question", "this sentence, with a blank" if is_cloze else taken.question),
+        ]
         rows += [("tolerance", None if is_bound else taken.tolerance or "half of the last digit")]
     rows += [("FLAG", RISKS[flag]) for flag in candidate.flags]
     if review := reviewer.standing.get(candidate.id):

@@ -150,7 +150,7 @@ def _unit_by_caption(units: Sequence[tuple[str, str]], labels: str) -> _Unit | N
     """The caption's only unit. Of several, the one that follows a word of the cell's headings."""
 
     def stems(text: str) -> set[str]:
-        return {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower())} - {"the", "and", "for"}
+        return {word[:4] for word in re.findall(r"[a-z]{3,}", text.lower())} - {"the", "and", "for"}
 
     names = {name for _, name in units}
     if len(names) > 1:

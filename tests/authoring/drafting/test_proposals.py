@@ -3,7 +3,7 @@ import pytest
 from harness.claims.checks import load_checks
 from tests.authoring.drafting.conftest import PAPER
 from tests.model_server import KEY, Call, Fault, Reply
-from tests.scenes import does, through
+from tests.scenes import WIRES, does, through
 
 
 def claim(name, value, unit, quotation):
@@ -27,7 +27,7 @@ def proposals(drafting):
 MODULUS = claim("modulus", "138", "GPa", "The bulk modulus is 138 ± 2 GPa")
 
 
-@pytest.mark.parametrize("wire", ["anthropic", "chat"])
+@pytest.mark.parametrize("wire", WIRES)
 def test_a_proposal_stands_only_on_words_that_are_in_the_paper(drafting, server, wire):
     server.script = proposing(
         MODULUS,

@@ -4,15 +4,17 @@ import pty
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
+from functools import partial
 
+import psutil
 import pytest
 
 from harness.claims.checks import load_checks
 from harness.claims.pack import load_pack
-from tests.scenes import by_phase, command_line, only_run, read_json, through
+from tests.scenes import by_phase, command_line, eventually, only_run, read_json, through
 
 
 def test_a_paper_becomes_a_graded_and_replayed_reproduction(drafting, cli, server):
@@ -176,17 +178,31 @@ def test_the_prompt_has_a_damaged_number_typed_and_keeps_the_rest_after_a_slip(d
 
 def test_ctrl_c_at_a_real_terminal_loses_nothing(draft):
     ours, theirs = pty.openpty()
-    command = command_line("claims", "review", Path("pack"))
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
-        os.close(theirs)
-        shown = b""
-        for prompts, typed in ((1, b"a\n"), (2, b"c\n")):
-            while shown.count(b"[q]uit") < prompts:
-                shown += os.read(ours, 4096)
+    os.set_blocking(ours, False)
+    process = subprocess.Popen(
+        command_line("claims", "review", draft.pack),
+        stdin=theirs,
+        stdout=theirs,
+        # A job that a script put in the background inherits a deaf ear to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    shown = bytearray()
+
+    def waits_at(prompt, times):
+        with suppress(BlockingIOError):
+            shown.extend(os.read(ours, 4096))
+        # readline misses a signal that comes between its prompt and its wait.
+        return shown.count(prompt) == times and psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING
+
+    try:
+        for times, typed in ((1, b"a\n"), (2, b"c\n")):
+            eventually(partial(waits_at, b"[q]uit", times))
             os.write(ours, typed)
-        while b"value [" not in shown:
-            shown += os.read(ours, 4096)
+        eventually(partial(waits_at, b"value [", 1))
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
-    os.close(ours)
+        assert process.wait(30) == 0
+    finally:
+        process.kill()
+        os.close(ours)
+        os.close(theirs)
     assert decided(draft) == [("accepted", "3.615")]

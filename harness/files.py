@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,16 +51,22 @@ def read_text(path: Path, limit: int = MIB) -> str:
     return text
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file to write beside `path`. It takes that name when it is whole and on the disk."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
+        yield draft
+        with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with drafting(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def write_record(path: Path, record: Record) -> None:

@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from harness.cli import claims, demo, doctor, judge, pdf, replay, report, resume, run, status, suite, verify
+from harness.cli import (
+    claims,
+    compare,
+    demo,
+    doctor,
+    export,
+    judge,
+    pdf,
+    replay,
+    report,
+    resume,
+    run,
+    status,
+    suite,
+    verify,
+)
 from harness.errors import AutomatError, InputError, Interrupted
 
 app = typer.Typer(
@@ -21,6 +36,8 @@ app.command()(status.status)
 app.command()(replay.replay)
 app.command()(verify.verify)
 app.command()(report.report)
+app.command()(compare.compare)
+app.command()(export.export)
 app.command()(doctor.doctor)
 app.add_typer(suite.app, name="suite")
 app.add_typer(judge.app, name="judge")

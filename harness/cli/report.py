@@ -37,7 +37,7 @@ def report(
     raise typer.Exit(int(bool(site.unreadable)))
 
 
-def disclosure(with_answers: bool, claim_path: Path | None) -> "Disclosure":
+def disclosure(with_answers: bool = False, claim_path: Path | None = None) -> "Disclosure":
     from harness.claims.pack import load_pack
     from harness.llm.keys import known_secrets
     from harness.options import resolve_options

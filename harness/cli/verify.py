@@ -1,46 +1,62 @@
 """`automat verify`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli import flags
 from harness.errors import InputError
 
+if TYPE_CHECKING:
+    from harness.runs.manifest import Difference, Manifest
+
 
 def verify(
-    directories: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Runs, or folders of runs.")],
+    directories: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Runs, folders of runs, or exported zips.")
+    ],
     reseal: Annotated[
         bool, typer.Option("--reseal", help="Accept the changes. That stays on record.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="With --reseal, do not ask.")] = False,
+    run: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run of a zip, if it has moved.")
+    ] = None,
     claim_path: flags.ClaimPath = None,
 ) -> None:
     """Check that no file of a run or of its pack has changed since the run ended."""
     from harness.runs.run import find_runs
     from harness.runs.trace import printable
 
+    paths = [path for given in directories for path in ([given] if _is_a_zip(given) else find_runs(given))]
+    if reseal and any(map(_is_a_zip, paths)):
+        raise InputError("--reseal does not go with a zip. Reseal its run, and export that again.")
     whole = True
-    for path in [path for folder in directories for path in find_runs(folder)]:
+    for path in paths:
         try:
-            whole &= _verify(path, claim_path, reseal=reseal, yes=yes)
+            if _is_a_zip(path):
+                whole &= _verify_export(path, run, claim_path)
+            else:
+                whole &= _verify(path, claim_path, reseal=reseal, yes=yes)
         except InputError as error:
             whole = False
             print(printable(str(error)))
     raise typer.Exit(int(not whole))
 
 
+def _is_a_zip(path: Path) -> bool:
+    return path.is_file() or (path.suffix.lower() == ".zip" and not path.exists())
+
+
 def _verify(path: Path, claim_path: Path | None, *, reseal: bool, yes: bool) -> bool:
     import getpass
 
     from harness.claims.pack import locate_pack
-    from harness.prompts import one_line
     from harness.runs.directory import RunDirectory
     from harness.runs.lease import Lease
     from harness.runs.manifest import read_manifest
     from harness.runs.run import rewrite_results
-    from harness.runs.trace import printable
     from harness.sandbox import seal
 
     directory = RunDirectory(path.resolve())
@@ -52,12 +68,7 @@ def _verify(path: Path, claim_path: Path | None, *, reseal: bool, yes: bool) -> 
     pack = claim_path or locate_pack(sealed.claim_id, sealed.pack_path, directory.path)
     now = seal.take_manifest(directory, pack)
     found = seal.differences(directory, sealed, now)
-    notes = [] if now.pack else ["its pack was not found, so not checked"]
-    notes += [f"resealed {len(sealed.reseals)} time(s)"] if sealed.reseals else []
-    print(printable(f"{path}: {', '.join([f'{len(found)} difference(s)' if found else 'whole', *notes])}"))
-    for difference in found:
-        where = " (in the pack)" if difference.where == "pack" else ""
-        print(f"  {difference.change:<8}{one_line(printable(difference.path))}{where}")
+    _tell(path, sealed, found, has_pack=bool(now.pack))
     if not found or not reseal or not (yes or typer.confirm("Accept these changes?")):
         return not found
     with Lease(directory.path):
@@ -65,3 +76,37 @@ def _verify(path: Path, claim_path: Path | None, *, reseal: bool, yes: bool) -> 
         rewrite_results(directory)
     print("  resealed")
     return True
+
+
+def _verify_export(path: Path, run: Path | None, claim_path: Path | None) -> bool:
+    from harness.cli.verdict import shown
+    from harness.reports.exports.audit import audit_export
+
+    audit = audit_export(path, run, claim_path)
+    _tell(path, audit.manifest, audit.differences, has_pack=audit.has_pack)
+    if audit.run is None:
+        print("Its run is not here, so it was not compared with that. --run DIR names it.")
+    elif audit.changes:
+        print(f"It is stale: {shown(audit.run)} has changed since. Export it again.")
+        _list(audit.changes)
+    else:
+        print(f"It is up to date with {shown(audit.run)}.")
+    return not audit.differences and not audit.changes
+
+
+def _tell(path: Path, sealed: "Manifest", found: list["Difference"], *, has_pack: bool) -> None:
+    from harness.runs.trace import printable
+
+    notes = [] if has_pack else ["its pack was not found, so not checked"]
+    notes += [f"resealed {len(sealed.reseals)} time(s)"] if sealed.reseals else []
+    print(printable(f"{path}: {', '.join([f'{len(found)} difference(s)' if found else 'whole', *notes])}"))
+    _list(found)
+
+
+def _list(found: list["Difference"]) -> None:
+    from harness.prompts import one_line
+    from harness.runs.trace import printable
+
+    for difference in found:
+        where = " (in the pack)" if difference.where == "pack" else ""
+        print(f"  {difference.change:<8}{one_line(printable(difference.path))}{where}")

@@ -60,17 +60,20 @@ def why_inconclusive(replay: Source, run: Run, parent: Execution | None) -> Inco
     return None
 
 
-def disagreements(checks: Sequence[Check], before: Answers, after: Answers) -> list[str]:
+def disagreements(checks: Sequence[Check], before: Answers, after: Answers) -> dict[str, str]:
     """An answer that passed must pass again. One that failed must come out the same, within its tolerance."""
-    found = []
+    found = {}
     for check, first, second in zip(
         checks, grade_checks(checks, before), grade_checks(checks, after), strict=True
     ):
         if first.passed is None or second.passed is None:
             continue
         if first.passed != second.passed or not (first.passed or _is_the_same(check, before, after)):
-            again = second.reported or f"nothing that passes ({second.reason})"
-            found.append(f"{check.name} was {first.reported or 'otherwise'}, and the replay gave {again}")
+            # What a pack's grader prints may be the answer key, and this finding goes into exports.
+            again = second.reported or ("another result" if check.script else f"nothing ({second.reason})")
+            found[check.name] = (
+                f"{check.name} was {first.reported or 'otherwise'}, and the replay gave {again}"
+            )
     return found
 
 

@@ -38,6 +38,11 @@ def open_parent(
         and (not had.startswith("/") or Path(had).resolve().is_relative_to(directory.path))
     ):
         raise InputError(f"{path}: its environment, {had}, lies in the run itself. Name one with --env.")
+    if not environment and had and not Path(had).is_dir():
+        raise InputError(
+            f"{path}: its environment, {had}, is not on this machine. Give --env one like it: "
+            "environment.json lists its packages."
+        )
     options = resolve_options(flags)
     settled = {
         "agent": f"{recorded.agent_name}:{environment or had or ''}",

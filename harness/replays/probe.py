@@ -41,7 +41,8 @@ _LISTS_FOLDERS = re.compile(r"glob|listdir|scandir|walk|iterdir|list\.files|\bfi
 
 @dataclass(frozen=True)
 class Probed:
-    copied: list[str]
+    # A sentence for each check whose answer was copied, by its name.
+    copied: dict[str, str]
     warnings: list[str]
 
 
@@ -62,7 +63,7 @@ class Probe:
         )
 
     def run(self) -> Probed:
-        copied, warnings = [], []
+        copied, warnings = {}, []
         for check in self._prepared.pack.checks:
             if check.probe and check.source == "computed" and (numbers := _numbers(check, self._answers)):
                 # A copy may be in the unit that the report names, and not in the check's.
@@ -70,7 +71,7 @@ class Probe:
                 places = list(self._places(targets))
                 if self._follows(check, numbers, targets):
                     source = f" (at {', '.join(places[:3])})" if places else " in agent_view/"
-                    copied.append(f"{check.name} follows a number that it was given{source}")
+                    copied[check.name] = f"{check.name} follows a number that it was given{source}"
                 else:
                     warnings += [f"{place} holds a number that matches {check.name}." for place in places]
         return Probed(copied, warnings[:_MAX_WARNINGS])

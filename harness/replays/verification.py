@@ -7,7 +7,7 @@ from harness.attempts import Held
 from harness.errors import InfrastructureError, InputError
 from harness.preflight import Prepared, prepare_replay
 from harness.replays.agreement import differing_values, disagreements, why_inconclusive
-from harness.replays.layout import before_all_steps, lay_out
+from harness.replays.layout import before_all_steps, lay_out, lost_in_export
 from harness.replays.probe import Probe
 from harness.replays.source import Source, execute
 from harness.runs.directory import RunDirectory
@@ -41,42 +41,50 @@ def verify(parent: Source, prepared: Prepared, stop: Stop, *, probe: bool) -> Re
         directory = lay_out(parent, plan, before_all_steps(parent), prepared.options.artifacts_root)
         _record(parent, directory, None, "It has begun.", is_over=False)
     replay, run = execute(parent, plan, directory, prepared, stop)
-    evidence, reason = _compare(parent, replay, run, prepared, stop)
+    evidence, reason, at_fault = _compare(parent, replay, run, prepared, stop)
     if evidence != "replayed" or not probe:
-        return _record(parent, directory, evidence, reason)
+        return _record(parent, directory, evidence, reason, at_fault=at_fault)
     try:
         probed = Probe(replay, prepared, stop).run()
     except InfrastructureError as error:
         return _record(parent, directory, evidence, reason, warnings=(f"The probe settled nothing: {error}",))
     if probed.copied:
-        evidence, reason = "copied", f"An answer was not computed: {'; '.join(probed.copied)}."
+        evidence, reason = "copied", f"An answer was not computed: {'; '.join(probed.copied.values())}."
     else:
         reason += " No answer followed a nudge."
-    return _record(parent, directory, evidence, reason, probed=True, warnings=tuple(probed.warnings))
+    return _record(
+        parent,
+        directory,
+        evidence,
+        reason,
+        probed=True,
+        at_fault=list(probed.copied),
+        warnings=probed.warnings,
+    )
 
 
 def _compare(
     parent: Source, replay: Source, run: Run, prepared: Prepared, stop: Stop
-) -> tuple[Evidence | None, str]:
+) -> tuple[Evidence | None, str, list[str]]:
+    """The evidence, the reason, and the checks at fault."""
     checks = [check for check in prepared.pack.checks if not check.conclusion and check.source == "computed"]
     before, after = (replace(source.answers(prepared, stop), as_found=None) for source in (parent, replay))
-    if checks:
-        found = disagreements(checks, before, after)
-    else:
-        found = ["it wrote no report"] if after.report.text is None else []
+    at_fault = disagreements(checks, before, after)
+    found = ["it wrote no report"] if not checks and after.report.text is None else list(at_fault.values())
     if not found and (checks or not (differing := differing_values(before.report, after.report))):
-        return "replayed", "A fresh replay gave the same answers."
-    if broken := why_inconclusive(replay, run, parent.execution):
-        return None, f"The replay settled nothing: {broken.reason}."
-    if found:
+        return "replayed", "A fresh replay gave the same answers.", []
+    if lost := lost_in_export(parent):
+        unsettled = f"the export left out or cut {', '.join(lost[:5])}. Put that back, and replay again"
+    elif broken := why_inconclusive(replay, run, parent.execution):
+        unsettled = broken.reason
+    elif found:
         failures = replay.execution.failures[:1] if replay.execution else []
         found += [f"step {step.id} failed ({step.reason}; see {step.log})" for step in failures]
-        return "not_replayable", f"The replay in {replay.directory.path.name} differs: {'; '.join(found)}."
-    names = ", ".join(differing[:5])
-    return (
-        None,
-        f"The replay settled nothing: {names} came out otherwise, and no check says by how much it may.",
-    )
+        differs = f"The replay in {replay.directory.path.name} differs: {'; '.join(found)}."
+        return "not_replayable", differs, list(at_fault)
+    else:
+        unsettled = f"{', '.join(differing[:5])} came out otherwise, and no check says by how much it may"
+    return None, f"The replay settled nothing: {unsettled}.", []
 
 
 def _unfinished_replay(parent: Source) -> RunDirectory | None:

@@ -57,7 +57,7 @@ def graded_answers(dossier: Dossier) -> list[Answer]:
 
 def other_values(dossier: Dossier) -> list[Answer]:
     """What the report holds beyond the checks. For a pack with none, these are the answers."""
-    evaluation, report, origins = dossier.run.evaluation, _report(dossier), _Origins(dossier)
+    evaluation, report, origins = dossier.run.evaluation, report_of(dossier), _Origins(dossier)
     graded = {check.name.casefold() for check in evaluation.checks} if evaluation else set()
     values = [
         (key, name, value)
@@ -85,7 +85,7 @@ def scripts_of(dossier: Dossier, step: Step) -> list[str]:
     return [place for place in dict.fromkeys(places) if place in dossier.files and is_script(place)]
 
 
-def _report(dossier: Dossier) -> Report:
+def report_of(dossier: Dossier) -> Report:
     """A run that is cut off in EXECUTE has no report on record yet."""
     answers = dossier.answers
     return answers.as_found if dossier.execution is None and answers.as_found else answers.report
@@ -147,7 +147,7 @@ class _Origins:
     def of(self, key: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The steps and the scripts behind one key of the report."""
         writer = self._writers.get(key.strip().casefold())
-        if not self._dossier.history.start.runs_plan and _report(self._dossier).has(key):
+        if not self._dossier.history.start.runs_plan and report_of(self._dossier).has(key):
             # We did not watch these steps, so this is the plan's own word.
             claims = (
                 s.id for s in reversed(self._steps.values()) if REPORT in " ".join((*s.outputs, s.command))

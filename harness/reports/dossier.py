@@ -15,6 +15,7 @@ from harness.plans.documents import ANALYSIS_REPORT, PLAN, SETUP_REPORT
 from harness.plans.outline import InvalidDocument
 from harness.plans.plan import Plan
 from harness.replays.source import Source
+from harness.reports.redaction import Redactor
 from harness.reports.withholding import without_the_key
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
@@ -53,6 +54,8 @@ class Dossier:
     run: Run
     disclosure: Disclosure
     damage: tuple[str, ...] = ()
+    # Files, by their path in the run, that an export leaves out and its page must not show.
+    omitted: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
@@ -65,6 +68,10 @@ class Dossier:
     @property
     def is_foreign(self) -> bool:
         return self.history.start.foreign and not self.damage
+
+    @cached_property
+    def redact(self) -> Redactor:
+        return Redactor(self.disclosure.secrets)
 
     @cached_property
     def pack(self) -> Pack | None:
@@ -92,8 +99,9 @@ class Dossier:
         """The size of each regular file in `outputs`, less what only graders may read."""
 
         def is_hidden(path: Path) -> bool:
-            is_grading = self.outputs == self.directory.path and self.directory.is_for_graders(path)
-            return is_grading or path.name.startswith(".") or path.name == "__pycache__"
+            in_run = (self.outputs / path).relative_to(self.directory.path)
+            is_barred = self.directory.is_for_graders(in_run) or str(in_run) in self.omitted
+            return is_barred or path.name.startswith(".") or path.name == "__pycache__"
 
         found = nofollow.walk(self.outputs, is_hidden)
         return {str(path): info.st_size for path, info in found if stat.S_ISREG(info.st_mode)}

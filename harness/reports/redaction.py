@@ -3,31 +3,35 @@
 import re
 from collections.abc import Iterable, Iterator
 from mmap import mmap
+from typing import Any
 
-MARK = b"[key]"
+LICENSED = "[a licensed POTCAR is left out]"
 Content = bytes | mmap
+# From where to where, and what stands there instead.
+Cut = tuple[int, int, bytes]
 
 # Each starts with plain letters, which makes a search fast. None takes in a quote or a lone backslash,
 # so JSON stays JSON. Where one has a group, only that goes.
-_TOKENS = [
+_AT_A_WORDS_START = [
     re.compile(pattern)
     for pattern in (
-        rb"sk-(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Z]|[0-9a-f]{32}|ant-|proj-)[\w-]{20,}",
+        rb"sk-(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Z]|[0-9a-f]{32})[\w-]{20,}",
         rb"AIza[\w-]{35}(?![\w+/-])",
-        rb"hf_[A-Za-z0-9]{30,}",
-        rb"gh[pousr]_[A-Za-z0-9]{30,}",
-        rb"github_pat_\w{30,}",
-        rb"glpat-[\w-]{20,}",
-        rb"xox[abprs]-[\w-]{20,}",
         rb"AKIA[A-Z0-9]{16}(?![\w+/])",
         rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}",
     )
 ]
 # As in a shell, Python, YAML or JSON, also inside the journal's JSON or a page.
 _QUOTE = rb"(?:\\*[\"']|&#3[49];)?"
-_IN_CONTEXT = [
+_ANYWHERE = [
     re.compile(pattern)
     for pattern in (
+        rb"sk-(?:ant|proj)-[\w-]{20,}",
+        rb"hf_[A-Za-z0-9]{30,}",
+        rb"gh[pousr]_[A-Za-z0-9]{30,}",
+        rb"github_pat_\w{30,}",
+        rb"glpat-[\w-]{20,}",
+        rb"xox[abprs]-[\w-]{20,}",
         rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[\w+/=\s|]|\\{1,4}[nrt]){40,20000})",
         rb"://[\w.%+-]{1,100}:([\w.%+!*~=-]{4,200})@\w",
         rb"Bearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)",
@@ -45,36 +49,53 @@ class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._known = [re.compile(re.escape(secret.encode())) for secret in secrets]
 
-    def spans(self, content: Content) -> list[tuple[int, int]]:
-        """Where the secrets are, in order and apart."""
-        found = [m.span(m.lastindex or 0) for p in (*self._known, *_IN_CONTEXT) for m in p.finditer(content)]
+    def cuts(self, content: Content) -> list[Cut]:
+        found = [m.span(m.lastindex or 0) for p in (*self._known, *_ANYWHERE) for m in p.finditer(content)]
         found += [
-            m.span() for p in _TOKENS for m in p.finditer(content) if _starts_a_word(content, m.start())
+            m.span()
+            for p in _AT_A_WORDS_START
+            for m in p.finditer(content)
+            if _starts_a_word(content, m.start())
         ]
-        merged: list[tuple[int, int]] = []
-        for start, end in sorted(found):
-            if merged and start <= merged[-1][1]:
-                start, end = merged[-1][0], max(end, merged.pop()[1])
-            merged.append((start, end))
-        return merged
+        return [(start, end, b"[key]") for start, end in found]
 
     def __call__(self, text: str) -> str:
         content = text.encode(errors="replace")
-        return b"".join(pieces(content, self.spans(content))).decode()
+        return b"".join(pieces(content, self.cuts(content))).decode()
+
+    def clean(self, value: Any) -> Any:
+        """Data with each of its texts redacted, and none that holds a POTCAR."""
+        if isinstance(value, dict):
+            return {key: self.clean(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.clean(item) for item in value]
+        return self(unless_licensed(value)) if isinstance(value, str) else value
 
 
-def pieces(content: Content, spans: list[tuple[int, int]], size: int = 1 << 20) -> Iterator[bytes]:
-    """The content with a mark in place of each span, a little at a time."""
+def pieces(content: Content, cuts: Iterable[Cut], size: int = 1 << 20) -> Iterator[bytes]:
+    """The content after the cuts, a little at a time. Cuts that overlap leave one mark."""
     position = 0
-    for start, end in (*spans, (len(content), None)):
-        yield from (content[at : min(at + size, start)] for at in range(position, start, size))
-        if end is not None:
-            position = end
-            yield MARK
+    for start, end, mark in (*sorted(cuts), (len(content), len(content), b"")):
+        if start >= position:
+            yield from (content[at : min(at + size, start)] for at in range(position, start, size))
+            yield mark
+        position = max(position, end)
 
 
 def holds_a_potcar(content: Content) -> bool:
     return _POTCAR.search(content) is not None
+
+
+def unless_licensed(text: str) -> str:
+    return LICENSED if "PSCTR" in text and holds_a_potcar(text.encode(errors="replace")) else text
+
+
+def potcar_passages(content: Content, *, is_json: bool) -> list[Cut]:
+    """Each string of a JSON file, or each quoted block of a trace, that holds one."""
+    passage, form = (rb'"(?:[^"\\]++|\\.)*+"', b'"%s"') if is_json else (rb"(?m)(?:^  \|.*\n)++", b"  | %s\n")
+    return [
+        (*m.span(), form % LICENSED.encode()) for m in re.finditer(passage, content) if holds_a_potcar(m[0])
+    ]
 
 
 def _starts_a_word(content: Content, position: int) -> bool:

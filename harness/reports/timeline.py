@@ -53,6 +53,8 @@ def spans(history: History) -> list[Span]:
     running: dict[str, Span] = {}
 
     def begin(key: str, label: str, kind: str, round_: int, is_inner: bool) -> None:
+        # ANALYZE has no round of its own.
+        round_ = max([round_, *(span.round for span in found[-1:])])
         running[key] = Span(label, kind, round_, now, now, is_inner, history.position(event))
         found.append(running[key])
 

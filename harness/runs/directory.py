@@ -75,9 +75,12 @@ class RunDirectory:
         return [path.name for path in (self.results, self.evaluation, self.judge_prompt, self.evaluations)]
 
     def is_unsealed(self, relative: Path) -> bool:
-        """The grading lies outside the manifest, and so does what a live process keeps here."""
-        name = str(relative)
-        return name in (*self.gradings, self.manifest.name) or bool(_TRANSIENT.fullmatch(name))
+        """The grading lies outside the manifest, and so does what is no part of the run."""
+        return relative.parts[0] in (*self.gradings, self.manifest.name) or self.is_no_part(relative)
+
+    def is_no_part(self, relative: Path) -> bool:
+        """What a live process keeps here, and an archive's copy of the pack."""
+        return str(relative) == "agent_view" or bool(_TRANSIENT.fullmatch(str(relative)))
 
     def is_for_graders(self, relative: Path) -> bool:
         """The grading, and the parts of a pack that another runner may have archived with its run."""

@@ -4,23 +4,19 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.files import Frozen, Record, read_record
+from harness.files import Record, read_record
 from harness.runs.directory import RunDirectory
 from harness.runs.manifest import Entry
 
-
-class Omission(Frozen):
-    why: Literal["licensed", "excluded", "secret", "answers", "private", "unreadable"]
-    # None for a file that gives the answers away: a short one could be guessed from its digest.
-    was: Entry | None = None
+Omission = Literal["licensed", "excluded", "secret", "answers", "private", "unreadable"]
 
 
 class Export(Record):
     time: float
     run: str
     with_answers: bool
-    # The original's files as they were, its grading too, by which a stale export is told.
-    original: dict[str, str]
+    # The original's files as they were, its grading too. They tell a stale export, and a file put back.
+    original: dict[str, Entry]
     # The exported grading, which lies outside the manifest.
     grading: dict[str, Entry]
     left_out: dict[str, Omission] = Field(default_factory=dict)

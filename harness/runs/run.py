@@ -91,10 +91,10 @@ def find_runs(folder: Path, *, must_exist: bool = True) -> list[Path]:
 def find_attempts(folders: Iterable[Path]) -> list[Path]:
     """The runs in `folders`, less the replays that lie beside them, unless those are all there is."""
     paths = list(dict.fromkeys(path.resolve() for folder in folders for path in find_runs(folder)))
-    return [path for path in paths if not _is_replay(RunDirectory(path))] or paths
+    return [path for path in paths if not is_replay(RunDirectory(path))] or paths
 
 
-def _is_replay(directory: RunDirectory) -> bool:
+def is_replay(directory: RunDirectory) -> bool:
     with suppress(InputError, OSError):
         opening = next((event for event, _ in read_events(directory.journal)), None)
         return isinstance(opening, RunStarted) and opening.parent is not None

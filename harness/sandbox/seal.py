@@ -8,6 +8,7 @@ from typing import Literal
 from harness.claims.pack import Pack
 from harness.files import write_record
 from harness.runs.directory import RunDirectory
+from harness.runs.exported import read_export
 from harness.runs.manifest import Difference, Entry, Manifest, Reseal
 from harness.sandbox.hashing import hash_pack, hash_tree
 
@@ -16,7 +17,7 @@ _VIEW = "agent_view"
 
 
 def take_manifest(directory: RunDirectory, pack: Path | None) -> Manifest:
-    files = hash_tree(directory.path, lambda path: directory.is_unsealed(path) or path == Path(_VIEW))
+    files = hash_tree(directory.path, directory.is_unsealed)
     return Manifest(files=files, pack=hash_pack(pack) if pack else {})
 
 
@@ -27,9 +28,17 @@ def seal(directory: RunDirectory, pack: Pack) -> None:
 
 def differences(directory: RunDirectory, sealed: Manifest, now: Manifest) -> list[Difference]:
     """Of the pack too, if `now` has it."""
-    found = _compare(sealed.files, now.files, "run")
+    found = compare(sealed.files, now.files, "run")
+    if found and directory.export.name in sealed.files and (export := read_export(directory)):
+        # What an export left out or cut may be put back as it was.
+        restorable = {*export.left_out, *export.redacted, *export.links}
+        found = [
+            d
+            for d in found
+            if d.path not in restorable or now.files.get(d.path) != export.original.get(d.path, Entry())
+        ]
     if now.pack:
-        found += _compare(sealed.pack, now.pack, "pack")
+        found += compare(sealed.pack, now.pack, "pack")
     if (directory.path / _VIEW).is_dir():
         view = {
             f"{_VIEW}/{name.partition('/')[2]}": e
@@ -37,7 +46,7 @@ def differences(directory: RunDirectory, sealed: Manifest, now: Manifest) -> lis
             if name.lower().startswith(f"{_VIEW}/")
         }
         copy = {f"{_VIEW}/{name}": entry for name, entry in hash_pack(directory.path / _VIEW).items()}
-        found += _compare(view, copy, "run")
+        found += compare(view, copy, "run")
     return found
 
 
@@ -48,7 +57,7 @@ def reseal(directory: RunDirectory, sealed: Manifest, now: Manifest, by: str) ->
     write_record(directory.manifest, sealed.model_copy(update=changes))
 
 
-def _compare(
+def compare(
     before: Mapping[str, Entry], after: Mapping[str, Entry], where: Literal["run", "pack"]
 ) -> list[Difference]:
     return [

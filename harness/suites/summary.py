@@ -129,7 +129,7 @@ def _condition(options: Options, trials: Sequence[Trial], graded: Graded) -> Con
         agent=options.agent_name,
         model=options.model,
         basis=basis_of(runs),
-        is_ranked=bool(runs) and options.agent_name != "reference",
+        is_ranked=bool(runs) and options.agent_name not in ("reference", "replay"),
         graded=len(runs),
         infrastructure_errors=states["error"],
         no_verdict=states["done"] - len(runs),

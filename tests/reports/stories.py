@@ -2,14 +2,17 @@
 
 import json
 import shutil
+from pathlib import Path
 
 from harness import run_claim
+from harness.claims.pack import load_pack
 from harness.files import write_record
 from harness.options import Options
 from harness.runs.directory import RunDirectory
 from harness.runs.events import PhaseStarted, Replied, ToolAnswered, ToolCall, Usage
 from harness.runs.journal import read_events
 from harness.runs.run import rewrite_results
+from harness.sandbox.seal import seal
 from harness.suites.suite import Claim, Definition, definition_file, open_suite
 from tests.scenes import (
     READY,
@@ -80,6 +83,15 @@ FINDINGS = [
         "quotation": KEY_VALUE,
     },
 ]
+# Made up, in the form of one.
+POTCAR = """\
+  PAW_PBE Xx 01Jan2000
+ 4.0
+ parameters from PSCTR are:
+   VRHFIN =Xx: s2p2
+ 0.31415
+ End of Dataset
+"""
 
 
 def eventful_run(folder, server, *more_setup, analysis=ANALYSIS, **options):
@@ -106,7 +118,7 @@ def copy_run(run, target, claim_id=None, cost=None):
     for reply in replies if cost is not None else ():
         reply["usage"]["cost_usd"] = cost / len(replies)
     directory.journal.write_text("".join(f"{json.dumps(event)}\n" for event in events))
-    directory.manifest.unlink()
+    seal(directory, load_pack(Path(events[0]["pack"])))
     rewrite_results(directory)
     return target
 
@@ -144,5 +156,5 @@ def lengthen(run, turns, size=2000):
                 lines.append(Replied(**shared, phase="plan", calls=(call,), usage=Usage(input_tokens=900)))
                 lines.append(ToolAnswered(**shared, call_id=call.id, name="Bash", text=output))
     directory.journal.write_text("".join(f"{event.model_dump_json()}\n" for event in lines))
-    directory.manifest.unlink()
+    seal(directory, load_pack(Path(lines[0].pack)))
     return run

@@ -10,7 +10,7 @@ from harness.suites.statistics import Estimate
 from harness.suites.summary import ConditionSummary
 
 _EDGE, _HALF_A_BAND = 3, 17
-_LINE_OF_TEXT, _LETTER = 5.5, 1.5
+_LINE_OF_TEXT, _LETTER, _OFF_THE_LINE, _MIDDLE = 5.5, 2, 3.5, 55
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ class Point:
     @property
     def y(self) -> float:
         return height_of(self.success.value)
+
+    @property
+    def is_on_the_left(self) -> bool:
+        return self.x < _MIDDLE
 
 
 @dataclass(frozen=True)
@@ -98,8 +102,12 @@ def scatter(conditions: Sequence[ConditionSummary]) -> Scatter | None:
             and (other_cost, other.value) != (cost, success.value)
             for other_cost, _, other in priced
         )
-        label_y = _clear_line(points, across(cost), height_of(success.value), len(label))
-        points.append(Point(label, cost, success, across(cost), label_y, not is_beaten))
+        # The frontier rises to the right, so below it on the left and above it on the right is free.
+        x = across(cost)
+        beside = height_of(success.value) + (_OFF_THE_LINE if x < _MIDDLE else -_OFF_THE_LINE)
+        points.append(
+            Point(label, cost, success, x, _clear_line(points, x, beside, len(label)), not is_beaten)
+        )
     return Scatter(points, [(across(tick), tick) for tick in ticks], is_logarithmic)
 
 
@@ -109,7 +117,7 @@ def _clear_line(earlier: Sequence[Point], x: float, y: float, letters: int) -> f
     free = (
         y + shift for shift in shifts if all(abs(y + shift - taken) >= _LINE_OF_TEXT - 0.01 for taken in near)
     )
-    return next((line for line in free if 0 <= line <= 100), y)
+    return next((line for line in free if -_OFF_THE_LINE <= line <= 100), y)
 
 
 def _decades(least: float, most: float) -> list[float]:

@@ -11,14 +11,13 @@ from pathlib import Path
 from harness.files import MIB
 from harness.plans.step_files import is_script
 from harness.reports.dossier import Dossier
-from harness.reports.redaction import holds_a_potcar
+from harness.reports.redaction import Redactor, unless_licensed
 from harness.sandbox import nofollow
 
 MAX_FILES, MAX_FIGURES = 300, 24
 _SCRIPT_BYTES, _OTHER_BYTES, _ALL_BYTES = 200_000, 20_000, 2 * MIB
 _MAX_PIXELS, _LONGEST_SIDE = 60_000_000, 1400
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
-_LICENSED = "[a licensed POTCAR is left out]"
 
 
 @dataclass(frozen=True)
@@ -58,18 +57,16 @@ def excerpt_of(path: Path, limit: int) -> str | None:
             file.seek(-limit // 2, os.SEEK_END)
             content += f"\n[… {size - limit:,} bytes are left out …]\n".encode() + file.read(limit // 2)
         if b"\0" not in content:
-            return _LICENSED if holds_a_potcar(content) else content.decode("utf-8-sig", "replace")
+            return unless_licensed(content.decode("utf-8-sig", "replace"))
     return None
 
 
-def shortened(text: str, limit: int, whole_in: str) -> str:
-    if "PSCTR" in text and holds_a_potcar(text.encode(errors="replace")):
-        return _LICENSED
-    if len(text) <= limit:
+def shortened(redact: Redactor, text: str, limit: int, whole_in: str) -> str:
+    if len(text := unless_licensed(text)) <= limit:
         return text
-    return (
-        f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters: see {whole_in} …]\n{text[-limit // 2 :]}"
-    )
+    # Half a key would no longer be told.
+    text, gap = redact(text), f"\n[… {len(text) - limit:,} characters: see {whole_in} …]\n"
+    return text[: limit // 2] + gap + text[-limit // 2 :]
 
 
 def figures(dossier: Dossier) -> list[Figure]:

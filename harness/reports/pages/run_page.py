@@ -1,6 +1,7 @@
 """One run's page."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from harness.reports import standing
@@ -9,7 +10,6 @@ from harness.reports.dossier import Dossier
 from harness.reports.pages import charts, exhibits, graph
 from harness.reports.pages.rendering import render
 from harness.reports.pages.transcript import chapters
-from harness.reports.redaction import Redactor
 from harness.reports.timeline import spans, spending
 from harness.reports.withholding import WITHHELD
 from harness.runs.events import Diagnosed, StepFinished
@@ -24,7 +24,7 @@ def run_page(dossier: Dossier, link: Linker | None = None) -> str:
     scripts = {step.id: scripts_of(dossier, step) for step in plan.steps} if plan else {}
     return render(
         "run",
-        Redactor(dossier.disclosure.secrets),
+        dossier.redact,
         dossier=dossier,
         results=dossier.results,
         label=standing.label(dossier),
@@ -47,7 +47,7 @@ def run_page(dossier: Dossier, link: Linker | None = None) -> str:
         judgement=evaluation and evaluation.judge,
         figures=exhibits.figures(dossier),
         files=exhibits.exhibits(dossier, (script for names in scripts.values() for script in names)),
-        shortened=exhibits.shortened,
+        shortened=partial(exhibits.shortened, dossier.redact),
         chapters=chapters(dossier),
         WITHHELD=WITHHELD,
     )

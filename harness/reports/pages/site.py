@@ -10,12 +10,12 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.reports import standing
-from harness.reports.dossier import Disclosure, Dossier, open_dossier
+from harness.reports.dossier import Disclosure, Dossier
 from harness.reports.pages import charts
 from harness.reports.pages.rendering import GENERATOR, render
 from harness.reports.pages.run_page import run_page
 from harness.reports.redaction import Redactor
-from harness.reports.roster import Conditions, find_all
+from harness.reports.roster import Roster
 from harness.suites.summary import Summary, Trial, summarize_trials
 
 
@@ -43,43 +43,25 @@ class Site:
 
 
 def build_site(folders: Sequence[Path], out: Path, disclosure: Disclosure, floor: float | None) -> Site:
-    found = find_all(folders)
-    pages = _name_pages([item.path for item in found if item.path])
-    _make_room(out, list(pages))
+    roster = Roster(folders, disclosure)
+    pages = _name_pages(roster.paths)
+    _make_room(out, roster.paths)
     by_name = {path.name: page for path, page in pages.items()}
 
     def link(recorded: str) -> str | None:
         return pages.get(Path(recorded)) or by_name.get(Path(recorded).name)
 
-    conditions, seen, unreadable = Conditions(), set(), []
     rows: list[Row] = []
-    replays: list[Row] = []
-    # One at a time: a thousand journals would not fit in memory.
-    for item in found:
-        dossier, page = None, f"runs/{pages[item.path]}" if item.path else None
-        try:
-            if item.path and page:
-                dossier = open_dossier(item.path, disclosure)
-                (out / page).write_text(run_page(dossier, link), encoding="utf-8")
-        except InputError as error:
-            unreadable.append(str(error))
-        if dossier and not item.slot:
-            start = dossier.history.start
-            if start.parent:
-                replays.append(_row(len(replays), Conditions().trial(item, dossier), dossier, page))
-                continue
-            # `--archive` leaves a second copy of a run, which must not count twice.
-            if not start.foreign and (start.directory, start.time) in seen:
-                continue
-        if dossier:
-            seen.add((dossier.history.start.directory, dossier.history.start.time))
-        if dossier or item.slot:
-            rows.append(_row(len(rows), conditions.trial(item, dossier), dossier, page))
-    summary = summarize_trials(conditions.options, (row.trial for row in rows), floor)
-    index = _index(rows, replays, summary, unreadable, disclosure)
-    (out / "index.html").write_text(index, encoding="utf-8")
-    only = (rows or replays)[0].page if len(rows or replays) == 1 else None
-    return Site(out / (only or "index.html"), len(pages), unreadable)
+    for entry in roster:
+        page = f"runs/{pages[entry.path]}" if entry.path else None
+        if entry.dossier and page:
+            (out / page).write_text(run_page(entry.dossier, link), encoding="utf-8")
+        if entry.trial:
+            rows.append(_row(len(rows), entry.trial, entry.dossier, page))
+    summary = summarize_trials(roster.conditions, (row.trial for row in rows), floor)
+    (out / "index.html").write_text(_index(rows, summary, roster.unreadable, disclosure), encoding="utf-8")
+    only = rows[0].page if len(rows) == 1 else None
+    return Site(out / (only or "index.html"), len(pages), roster.unreadable)
 
 
 def _row(number: int, trial: Trial, dossier: Dossier | None, page: str | None) -> Row:
@@ -89,20 +71,22 @@ def _row(number: int, trial: Trial, dossier: Dossier | None, page: str | None) -
     return Row(number, trial, label, reason, dossier.name, page, began, bool(dossier.damage))
 
 
-def _index(
-    rows: list[Row], replays: list[Row], summary: Summary, unreadable: list[str], disclosure: Disclosure
-) -> str:
+def _index(rows: list[Row], summary: Summary, unreadable: list[str], disclosure: Disclosure) -> str:
     grid: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    decided: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         grid[row.trial.claim.id][row.trial.condition].append(row)
+        if (results := row.trial.standing.results) and results.success is not None:
+            decided[row.trial.condition].add(row.trial.claim.id)
     groups = itertools.groupby(summary.conditions, lambda condition: (condition.is_ranked, condition.basis))
     return render(
         "index",
         Redactor(disclosure.secrets),
-        rows=rows or replays,
+        rows=rows,
         summary=summary,
         groups=[(is_ranked, basis, list(members)) for (is_ranked, basis), members in groups],
         grid=grid,
+        ran_the_same_claims=lambda group: all(decided[c.label] == decided[group[0].label] for c in group),
         scatter=charts.scatter,
         height_of=charts.height_of,
         unreadable=unreadable,

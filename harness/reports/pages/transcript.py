@@ -12,7 +12,7 @@ from harness.runs.trace import entries
 
 # What a browser opens in a second or so. Past it, the longest texts lose their middle.
 _ROOM = 16 * MIB
-_SHORTEST = 400
+_SHORTEST, _GIST = 400, 160
 _LINES_A_TURN = 200
 
 
@@ -38,7 +38,10 @@ def chapters(dossier: Dossier) -> list[Chapter]:
     turns = [turn for chapter in found for turn in chapter.turns]
     allowance = _allowance([len(text) for turn in turns for _, text in turn.parts])
     for turn in turns:
-        turn.parts = [(title, shortened(text, allowance, "trace.log")) for title, text in turn.parts]
+        turn.gist = one_line(dossier.redact(turn.gist))[: _GIST if turn.who != "harness" else None]
+        turn.parts = [
+            (title, shortened(dossier.redact, text, allowance, "trace.log")) for title, text in turn.parts
+        ]
     return [chapter for chapter in found if chapter.turns]
 
 
@@ -63,20 +66,18 @@ def _of_the_journal(dossier: Dossier) -> list[Chapter]:
 
 
 def _gist(reply: e.Replied, parts: list[tuple[str, str]]) -> str:
-    if not reply.calls:
-        return one_line((reply.text or parts[0][1] or parts[0][0])[:400])[:160]
+    """What it says, or each call with its first argument."""
     calls = (text for title, text in parts if title.startswith("model calls"))
-    firsts = (text[:400].partition("\n")[0].partition(": ")[2] for text in calls)
-    return one_line(
-        "; ".join(f"{call.name[:60]} {first}" for call, first in zip(reply.calls, firsts, strict=True))
-    )[:160]
+    firsts = (text[:600].partition("\n")[0].partition(": ")[2] for text in calls)
+    called = "; ".join(f"{call.name} {first}" for call, first in zip(reply.calls, firsts, strict=True))
+    return (called or reply.text or parts[0][1] or parts[0][0])[:600]
 
 
 def _of_a_trace(dossier: Dossier) -> list[Chapter]:
     """Another runner's trace has a form that we do not know, so it folds by lines."""
     lines = (excerpt_of(dossier.directory.trace, _ROOM) or "").splitlines()
     turns = [
-        Turn(at, None, "trace", one_line(lines[at][:160]), [("", "\n".join(lines[at : at + _LINES_A_TURN]))])
+        Turn(at, None, "trace", lines[at][:400], [("", "\n".join(lines[at : at + _LINES_A_TURN]))])
         for at in range(0, len(lines), _LINES_A_TURN)
     ]
     return [Chapter("trace.log", turns)]

@@ -1,0 +1,112 @@
+"""`automat export`."""
+
+import importlib.util
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from harness.cli import flags
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    from harness.reports.dossier import Disclosure
+
+_SUFFIXES = {"crate": ".zip", "inspect": ".eval"}
+
+
+def export(
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run. For inspect, also a suite or a folder.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="FILE.zip, or for inspect FILE.eval.")],
+    format_: Annotated[
+        Literal["crate", "inspect"] | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="An RO-Crate, or a log for Inspect AI. Default: by --out."
+        ),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave out such files, like '*.upf'. May be repeated."),
+    ] = None,
+    keep_licensed: Annotated[bool, typer.Option("--keep-licensed", help="Keep POTCARs in the zip.")] = False,
+    with_answers: flags.WithAnswers = False,
+    claim_path: flags.ClaimPath = None,
+) -> None:
+    """Hand a run over, with keys redacted and the answer key left out."""
+    from harness.cli.report import disclosure
+
+    kind = format_ or ("inspect" if out.suffix.lower() == ".eval" else "crate")
+    if out.suffix != _SUFFIXES[kind] or out.is_dir():
+        raise InputError(
+            f"--out {out}: it is a folder, or its name does not end in {_SUFFIXES[kind]}. Give such a file."
+        )
+    if kind == "inspect" and (exclude or keep_licensed):
+        raise InputError("--exclude and --keep-licensed go with a zip. A log for Inspect holds no files.")
+    allowed = disclosure(with_answers, claim_path)
+    if kind == "inspect":
+        _for_inspect(directory, out, allowed)
+    else:
+        _as_crate(directory, out, allowed, tuple(exclude or ()), keep_licensed)
+
+
+def _as_crate(
+    directory: Path, out: Path, allowed: "Disclosure", exclude: tuple[str, ...], keep_licensed: bool
+) -> None:
+    from harness.cli.verdict import program, shown
+    from harness.prompts import one_line
+    from harness.reports.dossier import one_run, open_dossier
+    from harness.reports.exports.audit import is_an_export
+    from harness.reports.exports.crate import write_crate
+    from harness.reports.exports.selection import Selection, matches
+    from harness.runs.trace import printable
+
+    dossier = open_dossier(one_run(directory), allowed)
+    if dossier.results.status == "running":
+        raise InputError(
+            f"{directory}: it is running, so its files are changing. Export it when it has stopped."
+        )
+    _make_room(out, is_ours=is_an_export(out))
+    written = write_crate(dossier, out, Selection(exclude, keep_licensed))
+    print(f"Wrote {shown(out)}. Its HANDOFF.md is the place to start.")
+    for why, count in Counter(why for why in written.left_out.values() if why != "answers").items():
+        names = ", ".join([name for name, cause in written.left_out.items() if cause == why][:3])
+        print(one_line(printable(f"Left out {count} file(s) as {why}: {names}{' …' * (count > 3)}")))
+    if written.redacted:
+        print(f"Cut keys or licensed text from {len(written.redacted)} file(s).")
+    for pattern in exclude:
+        if not any(matches(pattern, name) for name in written.original):
+            typer.echo(f"warning: --exclude {printable(pattern)} matches no file of the run.", err=True)
+    if allowed.with_answers or dossier.results.agent == "reference":
+        held = "answer key" if allowed.with_answers else "reference solution"
+        print(f"It holds the {held}. Keep it from agents.")
+    print(f"To check it: {program()} verify {shown(out)}")
+
+
+def _for_inspect(directory: Path, out: Path, allowed: "Disclosure") -> None:
+    if importlib.util.find_spec("inspect_ai") is None:
+        raise InputError(
+            '--format inspect needs inspect-ai. In AutoMat\'s folder, run: pip install ".[inspect]"'
+        )
+    from harness.cli.verdict import shown
+    from harness.reports.exports.inspect_log import is_our_log, write_log
+
+    _make_room(out, is_ours=is_our_log(out))
+    count = write_log([directory], out, allowed)
+    print(f"Wrote {count} sample(s) to {shown(out)}. To see them: inspect view --log-dir {shown(out.parent)}")
+
+
+def _make_room(out: Path, *, is_ours: bool) -> None:
+    from harness.runs.directory import RunDirectory
+
+    if out.exists() and not is_ours:
+        raise InputError(f"--out {out}: a file that is no export of ours has that name. Give another.")
+    if run := next(
+        (folder for folder in out.resolve().parents if RunDirectory(folder).journal.exists()), None
+    ):
+        raise InputError(
+            f"--out {out}: it lies in the run {run.name}, whose seal it would break. Give another."
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,181 @@
+"""What differs between two runs."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Literal
+
+from harness.durations import format_duration
+from harness.errors import InputError
+from harness.evaluators.report import leaves, shown
+from harness.files import Frozen, Record, read_record
+from harness.plans.step_files import is_script
+from harness.reports import standing
+from harness.reports.answers import graded_answers, report_of
+from harness.reports.dossier import Dossier
+from harness.reports.lineage import lineage
+from harness.reports.pages.exhibits import excerpt_of
+from harness.reports.timeline import spending
+from harness.runs.manifest import read_manifest
+from harness.runs.wording import price
+from harness.sandbox.inventory import Inventory
+
+Topic = Literal["verdict", "agent", "answers", "method", "plan", "scripts", "environment", "pack", "cost"]
+# Each thing by its name. None where the run does not record this topic.
+Facts = Mapping[str, object] | None
+_LONGEST_SCRIPT = 200_000
+
+
+class Change(Frozen):
+    name: str
+    # None where that run does not have it.
+    a: str | None
+    b: str | None
+    # For two numbers, B's less A's over A's.
+    relative: float | None = None
+
+
+class Section(Frozen):
+    topic: Topic
+    # The runs that do not record this topic, which then cannot be compared.
+    unknown_in: tuple[Literal["A", "B"], ...] = ()
+    same: int = 0
+    changes: tuple[Change, ...] = ()
+
+
+class Comparison(Record):
+    a: str
+    b: str
+    lineage: tuple[str, ...]
+    sections: tuple[Section, ...]
+
+
+def compare(a: Dossier, b: Dossier) -> Comparison:
+    first, second = _facts(a), _facts(b)
+    return Comparison(
+        a=str(a.directory.path),
+        b=str(b.directory.path),
+        lineage=tuple(lineage(a, b)),
+        sections=tuple(_section(topic, first[topic], second[topic]) for topic in first),
+    )
+
+
+def _section(topic: Topic, a: Facts, b: Facts) -> Section:
+    if a is None or b is None:
+        sides: dict[Literal["A", "B"], Facts] = {"A": a, "B": b}
+        return Section(topic=topic, unknown_in=tuple(side for side, facts in sides.items() if facts is None))
+    names = [name for name in {**a, **b} if (a.get(name), b.get(name)) != (None, None)]
+    # What both have comes first, for it tells the most.
+    names.sort(key=lambda name: None in (a.get(name), b.get(name)))
+    changes = tuple(_change(name, a.get(name), b.get(name)) for name in names if a.get(name) != b.get(name))
+    return Section(topic=topic, same=len(names) - len(changes), changes=changes)
+
+
+def _change(name: str, a: object, b: object) -> Change:
+    relative = None
+    if isinstance(a, Decimal) and isinstance(b, Decimal):
+        with suppress(ArithmeticError):
+            relative = float((b - a) / abs(a))
+    texts = (value if value is None or isinstance(value, str) else shown(value) for value in (a, b))
+    return Change(name=name, a=next(texts), b=next(texts), relative=relative)
+
+
+def _facts(dossier: Dossier) -> dict[Topic, Facts]:
+    results, plan = dossier.results, dossier.plan
+    graded = {
+        f"check {answer.name}": "passed" if answer.passed else "failed"
+        for answer in graded_answers(dossier)
+        if answer.passed is not None
+    }
+    scripts = (path for path in dossier.files if is_script(path))
+    return {
+        "verdict": {
+            "verdict": standing.label(dossier),
+            **results.model_dump(
+                include={"reason", "conclusion", "evidence", "score", "failure_kind", "judge"}
+            ),
+            **graded,
+        },
+        "agent": _agent(dossier),
+        "answers": leaves(report_of(dossier).answers),
+        "method": _method(plan.method) if plan else None,
+        "plan": _plan(dossier),
+        "scripts": {path: excerpt_of(dossier.outputs / path, _LONGEST_SCRIPT) for path in scripts},
+        "environment": _environment(dossier),
+        "pack": _pack(dossier),
+        "cost": None if dossier.is_foreign else _cost(dossier),
+    }
+
+
+def _agent(dossier: Dossier) -> Facts:
+    results, options = dossier.results, dossier.history.sitting.options
+    settings = ("agent_mode", "max_recovery_rounds", "phase_model", "max_cost", "max_tokens", "max_turns")
+    is_a_models = results.model and not dossier.is_foreign
+    return {
+        "agent": results.agent,
+        "model": results.model,
+        **{name: value or None for name, value in options if name in settings and is_a_models},
+        **{f"skill {name}": digest[:12] for name, digest in results.skills.items()},
+    }
+
+
+def _method(settings: tuple[str, ...]) -> Facts:
+    """By the label before the colon, so that one setting's two values stand side by side."""
+    found: dict[str, str] = {}
+    for setting in settings:
+        label, _, value = setting.partition(": ")
+        label = label.strip("*_ ").lower()
+        found |= {label: value} if value and label not in found else {setting: "listed"}
+    return found
+
+
+def _plan(dossier: Dossier) -> Facts:
+    if (plan := dossier.plan) is None:
+        return None
+    facts: dict[str, object] = {"objective": plan.objective, "Setup": plan.setup}
+    facts |= {f"parameter {name}": value for name, value in plan.parameters.items()}
+    for step in plan.steps:
+        fields = step.model_dump(exclude={"id", "command"})
+        lines = (f"{name}: {', '.join(v) if isinstance(v, tuple) else v}" for name, v in fields.items() if v)
+        facts[f"step {step.id}"] = "\n".join([step.command, *lines])
+        if (outcome := dossier.outcomes.get(step.id)) and not outcome.ok:
+            facts[f"fault of step {step.id}"] = outcome.reason or outcome.status
+    return facts
+
+
+def _environment(dossier: Dossier) -> Facts:
+    try:
+        inventory = read_record(dossier.directory.environment, Inventory, fix="")
+    except InputError:
+        return None
+    packages = inventory.environment_packages | inventory.installed_packages
+    return {
+        **{
+            name: value
+            for name, value in inventory
+            if not isinstance(value, dict | type(None)) and name != "schema_version"
+        },
+        **{f"package {name}": version for name, version in sorted(packages.items())},
+        **{f"harness {name}": version for name, version in inventory.harness_packages.items()},
+        **inventory.programs,
+    }
+
+
+def _pack(dossier: Dossier) -> Facts:
+    """As it was when the run was sealed."""
+    with suppress(InputError):
+        if (manifest := read_manifest(dossier.directory)) and manifest.pack:
+            files = {name: (entry.sha256 or "")[:12] for name, entry in manifest.pack.items()}
+            return {"claim id": dossier.results.claim_id, "claim": dossier.claim, **files}
+    return None
+
+
+def _cost(dossier: Dossier) -> Facts:
+    results = dossier.results
+    return {
+        "time": format_duration(results.seconds),
+        "cost": price(results.usage.cost_usd),
+        "tokens in": Decimal(results.usage.input_tokens),
+        "tokens out": Decimal(results.usage.output_tokens),
+        **{f"cost of {row.phase.upper()}": price(row.usage.cost_usd) for row in spending(dossier)},
+    }

@@ -1,0 +1,178 @@
+"""Packs a run as an RO-Crate. Unpacked, the zip is a run directory with a seal of its own."""
+
+import hashlib
+import mmap
+import os
+import stat
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import Record, drafting
+from harness.reports import redaction
+from harness.reports.dossier import Dossier
+from harness.reports.exports.handoff import HANDOFF, handoff
+from harness.reports.exports.metadata import METADATA, PREVIEW, metadata
+from harness.reports.exports.selection import Selection, files_of, omission
+from harness.reports.pages.run_page import run_page
+from harness.runs.exported import Export, Omission, read_export
+from harness.runs.manifest import Entry, Manifest, read_manifest
+from harness.sandbox import nofollow, seal
+from harness.sandbox.hashing import name_of
+
+
+def write_crate(dossier: Dossier, out: Path, selection: Selection) -> Export:
+    directory, original = dossier.directory, files_of(dossier.directory)
+    sealed = _whole_seal(dossier, original)
+    with drafting(out) as draft, zipfile.ZipFile(draft, "w") as archive:
+        packer = _Packer(archive, dossier, original, selection)
+        packer.add_the_run()
+        packer.add_the_grading()
+        grading = {name: entry for name, entry in packer.entries.items() if directory.is_unsealed(Path(name))}
+        export = Export(
+            time=time.time(),
+            run=str(directory.path),
+            with_answers=dossier.disclosure.with_answers,
+            original=original,
+            grading=grading,
+            left_out=packer.left_out,
+            redacted=tuple(packer.redacted),
+            links=packer.links,
+            executables=tuple(packer.executables),
+        )
+        packer.add_text(directory.export.name, _json(export))
+        packer.add_text(HANDOFF, handoff(dossier, export))
+        packer.add_text(PREVIEW, run_page(replace(dossier, omitted=frozenset(export.left_out))))
+        packer.add_text(METADATA, metadata(dossier, packer.entries))
+        files = {name: entry for name, entry in packer.entries.items() if name not in grading}
+        packer.add_text(directory.manifest.name, _json(sealed.model_copy(update={"files": files})))
+    return export
+
+
+def _whole_seal(dossier: Dossier, now: dict[str, Entry]) -> Manifest:
+    """The export gets a new seal, which must not vouch for files that the old one does not."""
+    directory = dossier.directory
+    sealed = None if dossier.is_foreign else read_manifest(directory)
+    if sealed is None:
+        return Manifest(
+            claim_id=dossier.results.claim_id, pack_path=dossier.history.sitting.pack, files={}, pack={}
+        )
+    files = {name: entry for name, entry in now.items() if not directory.is_unsealed(Path(name))}
+    for found in seal.differences(directory, sealed, Manifest(files=files, pack={})):
+        raise InputError(
+            f"{directory.path}: {found.path} is {found.change} since the run was sealed. "
+            "`automat verify` shows all, and its --reseal accepts it."
+        )
+    return sealed
+
+
+class _Packer:
+    def __init__(
+        self, archive: zipfile.ZipFile, dossier: Dossier, original: dict[str, Entry], selection: Selection
+    ) -> None:
+        self._archive, self._dossier, self._selection = archive, dossier, selection
+        self._redactor = redaction.Redactor(dossier.disclosure.secrets)
+        self.entries: dict[str, Entry] = {}
+        self.left_out: dict[str, Omission] = {}
+        self.redacted: list[str] = []
+        self.links: dict[str, str] = {}
+        self.executables: list[str] = []
+        if earlier := None if dossier.is_foreign else read_export(dossier.directory):
+            self.left_out |= {name: why for name, why in earlier.left_out.items() if name not in original}
+            self.redacted += earlier.redacted
+            self.links |= earlier.links
+            self.executables += earlier.executables
+        self._original = original
+        self._barred = {
+            entry.sha256: why
+            for name, entry in original.items()
+            if entry.size and (why := omission(dossier, Path(name), selection)) in ("licensed", "excluded")
+        }
+
+    def add_the_run(self) -> None:
+        directory = self._dossier.directory
+        made_anew = (HANDOFF, PREVIEW, METADATA, directory.export.name, directory.manifest.name)
+        for relative, info in nofollow.walk(directory.path, directory.is_no_part):
+            name, why = name_of(relative), omission(self._dossier, relative, self._selection)
+            entry = self._original.get(name)
+            if entry is None:
+                if stat.S_ISDIR(info.st_mode) and not why:
+                    self._archive.mkdir(name, 0o755)
+            elif why := why or self._as_a_copy(name, entry):
+                self.left_out[name] = why
+            elif entry.link is not None:
+                self.links[name] = entry.link
+            elif name not in made_anew:
+                self._add_file(name, directory.path / relative, info)
+            elif self._dossier.is_foreign:
+                self._add_file(f"{name}.original", directory.path / relative, info)
+
+    def add_the_grading(self) -> None:
+        """As the dossier has it: up to date, and without the answer key unless that was asked for."""
+        directory, run = self._dossier.directory, self._dossier.run
+        for path, record in ((directory.results, run.results), (directory.evaluation, run.evaluation)):
+            if record and path.name not in self.entries and (run.evaluation or not self._dossier.is_foreign):
+                self.left_out.pop(path.name, None)
+                self.add_text(path.name, _json(record))
+
+    def add_text(self, name: str, text: str) -> None:
+        self._add(name, [self._redactor(text).encode()], time.time(), 0o644)
+
+    def _as_a_copy(self, name: str, entry: Entry) -> Omission | None:
+        """A short file may equal a barred one by chance, as a report may equal its step's log."""
+        is_an_input = name.startswith(f"{self._dossier.directory.originals.name}/")
+        return self._barred.get(entry.sha256) if is_an_input or entry.size >= 1024 else None
+
+    def _add_file(self, name: str, path: Path, info: os.stat_result) -> None:
+        with _mapped(path) as content:
+            keys = self._redactor.cuts(content or b"")
+            if content is None:
+                self.left_out[name] = "unreadable"
+            elif keys and content.find(b"\0") >= 0:
+                # A mark of another length would corrupt it.
+                self.left_out[name] = "secret"
+            elif (passages := self._licensed_passages(name, content)) is None:
+                self.left_out[name] = "licensed"
+            else:
+                cuts = [*keys, *passages]
+                self._add(name, redaction.pieces(content, cuts), info.st_mtime, info.st_mode & 0o755 | 0o644)
+                self.redacted += [name] if cuts else []
+                self.executables += [name] if info.st_mode & 0o100 else []
+
+    def _licensed_passages(self, name: str, content: redaction.Content) -> list[redaction.Cut] | None:
+        """Our own records lose the passage that quotes a POTCAR. None where the whole file must go."""
+        if self._selection.keep_licensed or not redaction.holds_a_potcar(content):
+            return []
+        is_our_record = "/" not in name and not self._dossier.is_foreign
+        return redaction.potcar_passages(content, is_json=".json" in name) or None if is_our_record else None
+
+    def _add(self, name: str, pieces: Iterable[bytes], modified: float, mode: int) -> None:
+        # The format knows no year before 1980.
+        member = zipfile.ZipInfo(name, time.localtime(min(max(modified, 4e8), 4e9))[:6])
+        member.external_attr, member.compress_type = (stat.S_IFREG | mode) << 16, zipfile.ZIP_DEFLATED
+        member.file_size = self._original[name].size if name in self._original else 0
+        digest = hashlib.sha256()
+        with self._archive.open(member, "w") as file:
+            for piece in pieces:
+                digest.update(piece)
+                file.write(piece)
+        self.entries[name] = Entry(size=member.file_size, sha256=digest.hexdigest())
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[redaction.Content | None]:
+    """A file of any size, searchable without being read into memory. None if it cannot be read."""
+    content: redaction.Content | None = None
+    with suppress(OSError), nofollow.open_to_read(path) as file:
+        content = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) if os.fstat(file.fileno()).st_size else b""
+    yield content
+    if isinstance(content, mmap.mmap):
+        content.close()
+
+
+def _json(record: Record) -> str:
+    return record.model_dump_json(indent=2) + "\n"

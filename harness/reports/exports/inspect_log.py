@@ -1,0 +1,101 @@
+"""Writes runs as one log of Inspect AI: a sample for each claim and condition, an epoch for each repeat."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from inspect_ai import log
+from inspect_ai.model import ModelUsage
+
+from harness.errors import InputError
+from harness.files import drafting
+from harness.reports.dossier import Disclosure
+from harness.reports.exports.inspect_sample import sample_of
+from harness.reports.roster import Roster
+from harness.suites.summary import Summary, summarize_trials
+
+
+def write_log(folders: Sequence[Path], out: Path, disclosure: Disclosure) -> int:
+    """Returns the number of samples."""
+    roster = Roster(folders, disclosure)
+    repeats: Counter[tuple[str, str]] = Counter()
+    made, trials = [], []
+    for entry in roster:
+        if entry.trial and entry.dossier:
+            key = (entry.trial.condition, entry.trial.claim.id)
+            repeats[key] += 1
+            made.append((key, sample_of(entry.dossier, entry.trial.condition, repeats[key])))
+            trials.append(entry.trial)
+    if roster.unreadable or not made:
+        raise InputError(
+            next(iter(roster.unreadable), f"{folders[0]}: no run there has begun. Run it first.")
+        )
+    summary = summarize_trials(roster.conditions, trials, None)
+    is_one = len(summary.conditions) == 1
+    samples = [
+        sample.model_copy(update={"id": claim if is_one else f"{label}/{claim}"})
+        for (label, claim), sample in made
+    ]
+    with drafting(out) as draft:
+        log.write_eval_log(_log(samples, summary, folders[0].resolve().name), draft, format="eval")
+    return len(samples)
+
+
+def _log(samples: list[log.EvalSample], summary: Summary, name: str) -> log.EvalLog:
+    usage: defaultdict[str, ModelUsage] = defaultdict(ModelUsage)
+    for sample in samples:
+        for model, used in sample.model_usage.items():
+            usage[model] += used
+    models, now = {sample.output.model for sample in samples}, datetime.now(UTC).isoformat()
+    ids = list(dict.fromkeys(str(sample.id) for sample in samples))
+    began = min((sample.started_at for sample in samples if sample.started_at), default=now)
+    return log.EvalLog(
+        status="success",
+        eval=log.EvalSpec(
+            created=began,
+            task="automat",
+            task_display_name=f"AutoMat: {name}",
+            dataset=log.EvalDataset(name=name, samples=len(ids), sample_ids=ids),
+            model=models.pop() if len(models) == 1 else "several",
+            config=log.EvalConfig(epochs=max(sample.epoch for sample in samples)),
+            packages={package: version(package) for package in ("automat-repro", "inspect_ai")},
+        ),
+        results=log.EvalResults(
+            total_samples=len(samples),
+            completed_samples=sum(sample.error is None for sample in samples),
+            scores=[_score(summary)],
+        ),
+        stats=log.EvalStats(
+            started_at=began,
+            completed_at=max((sample.completed_at for sample in samples if sample.completed_at), default=now),
+            model_usage=usage,
+        ),
+        samples=samples,
+    )
+
+
+def _score(summary: Summary) -> log.EvalScore:
+    """Our own estimates. Conditions are never pooled."""
+    metrics: dict[str, float] = {}
+    for condition in summary.conditions:
+        prefix = f"{condition.label} " if len(summary.conditions) > 1 else ""
+        if success := condition.success:
+            figures = {"accuracy": success.value, "low_95": success.low, "high_95": success.high}
+            metrics |= {prefix + name: value for name, value in figures.items() if value is not None}
+    graded = sum(condition.graded for condition in summary.conditions)
+    return log.EvalScore(
+        name="success",
+        scorer="success",
+        scored_samples=graded,
+        metrics={name: log.EvalMetric(name=name, value=value) for name, value in metrics.items()},
+    )
+
+
+def is_our_log(path: Path) -> bool:
+    # Its reader raises errors of many kinds on a file that is no log.
+    with suppress(Exception):
+        return "automat-repro" in log.read_eval_log(path, header_only=True).eval.packages
+    return False

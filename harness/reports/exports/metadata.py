@@ -1,0 +1,120 @@
+"""`ro-crate-metadata.json`, by RO-Crate 1.2."""
+
+import json
+import mimetypes
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from harness.plans.plan import REPORT
+from harness.reports import standing
+from harness.reports.answers import scripts_of
+from harness.reports.dossier import Dossier
+from harness.runs.manifest import Entry
+from harness.runs.wording import who_ran
+
+METADATA, PREVIEW = "ro-crate-metadata.json", "ro-crate-preview.html"
+_SPECIFICATION = "https://w3id.org/ro/crate/1.2"
+Entity = dict[str, Any]
+
+
+def metadata(dossier: Dossier, entries: Mapping[str, Entry]) -> str:
+    results = dossier.results
+    files = [_file(name, entry) for name, entry in entries.items() if name != PREVIEW]
+    # The manifest holds this file's digest, so this file cannot hold the manifest's.
+    files.append(
+        {"@id": dossier.directory.manifest.name, "@type": "File", "encodingFormat": "application/json"}
+    )
+    actions = [_attempt(dossier, entries), *_steps(dossier, entries)]
+    graph = [
+        {"@id": METADATA, "@type": "CreativeWork", "conformsTo": _to(_SPECIFICATION), "about": _to("./")},
+        {"@id": PREVIEW, "@type": "CreativeWork", "about": _to("./")},
+        {
+            "@id": "./",
+            "@type": "Dataset",
+            "name": f"An attempt to reproduce {results.claim_id}: {dossier.name}",
+            "description": f"{standing.label(dossier)}. {standing.reason(dossier)}",
+            "datePublished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "license": "None is stated. Ask whoever made this export.",
+            "about": _to("#claim"),
+            "hasPart": [_to(file["@id"]) for file in files],
+            "mentions": [_to(action["@id"]) for action in actions],
+        },
+        {"@id": "#claim", "@type": "Claim", "name": results.claim_id, "text": dossier.claim},
+        {"@id": "#agent", "@type": "SoftwareApplication", "name": who_ran(results)},
+        {
+            "@id": "#automat",
+            "@type": "SoftwareApplication",
+            "name": "AutoMat",
+            "version": version("automat-repro"),
+        },
+        *actions,
+        *files,
+    ]
+    return json.dumps({"@context": f"{_SPECIFICATION}/context", "@graph": graph}, indent=2) + "\n"
+
+
+def _attempt(dossier: Dossier, entries: Mapping[str, Entry]) -> Entity:
+    events, report = dossier.history.events, f"outputs/{REPORT}"
+    times = {"startTime": events[0].time, "endTime": events[-1].time}
+    return {
+        "@id": "#attempt",
+        "@type": "CreateAction",
+        "name": dossier.name,
+        "instrument": _to("#agent"),
+        "object": _to("#claim"),
+        "result": [_to(report)] if report in entries else [],
+        "actionStatus": _status(dossier.results.status == "completed"),
+        **{
+            key: datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
+            for key, at in times.items()
+            if at
+        },
+    }
+
+
+def _steps(dossier: Dossier, entries: Mapping[str, Entry]) -> list[Entity]:
+    """Those that our engine ran."""
+    steps = dossier.plan.steps if dossier.plan else ()
+    return [
+        {
+            "@id": f"#step-{quote(step.id)}",
+            "@type": "CreateAction",
+            "name": step.id,
+            "description": step.command,
+            "instrument": [
+                _to(quote(p)) for s in scripts_of(dossier, step) if (p := f"outputs/{s}") in entries
+            ]
+            or _to("#automat"),
+            "result": [
+                _to(quote(p))
+                for o in step.outputs
+                if (p := o.replace("artifacts/", "outputs/", 1)) in entries
+            ],
+            "actionStatus": _status(outcome.ok),
+        }
+        for step in steps
+        if (outcome := dossier.outcomes.get(step.id)) and outcome.status != "skipped"
+    ]
+
+
+def _file(name: str, entry: Entry) -> Entity:
+    media_type, packing = mimetypes.guess_type(name)
+    known = {"encodingFormat": media_type} if media_type and not packing else {}
+    return {
+        "@id": quote(name),
+        "@type": "File",
+        "name": name,
+        "contentSize": str(entry.size),
+        "sha256": entry.sha256,
+    } | known
+
+
+def _status(has_succeeded: bool) -> Entity:
+    return _to(f"http://schema.org/{'Completed' if has_succeeded else 'Failed'}ActionStatus")
+
+
+def _to(identifier: str) -> Entity:
+    return {"@id": identifier}

@@ -1,0 +1,53 @@
+"""Which files of a run an export holds."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from wcmatch import glob
+
+from harness.reports.dossier import Dossier
+from harness.runs.directory import RunDirectory
+from harness.runs.exported import Omission
+from harness.runs.manifest import Entry
+from harness.sandbox.hashing import hash_tree
+
+# VASP's potentials, also packed. Under any other name they are told by their content.
+_LICENSED = re.compile(
+    r"(?:POTCAR(?!.*\.(?:py|sh|spec|md|txt|json)$)(?:[._-].*)?|.*\.POTCAR|potpaw[\w.-]*\.(?:tgz|gz|tar|zip))"
+)
+_PRIVATE = (".session", ".git", ".netrc", ".ssh", ".aws", ".env")
+
+
+@dataclass(frozen=True)
+class Selection:
+    exclude: tuple[str, ...] = ()
+    keep_licensed: bool = False
+
+
+def matches(pattern: str, relative: str) -> bool:
+    """A file or a folder at any depth, in any letter case."""
+    name = pattern.removeprefix("./").removeprefix("artifacts/").strip("/")
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE
+    return glob.globmatch(relative, [f"**/{name}", f"**/{name}/**"], flags=flags)
+
+
+def files_of(directory: RunDirectory) -> dict[str, Entry]:
+    """The attempt and its grading."""
+    return hash_tree(directory.path, directory.is_no_part)
+
+
+def omission(dossier: Dossier, relative: Path, selection: Selection) -> Omission | None:
+    """Why this file or folder stays behind, as far as its name tells."""
+    directory = dossier.directory
+    path = directory.path / relative
+    if directory.is_for_graders(relative):
+        # Of our own runs, these two are written anew. What replays found holds no answer of the key's.
+        is_anew = path in (directory.results, directory.evaluation) and not dossier.is_foreign
+        is_of_replays = path.is_relative_to(directory.replays.path)
+        return None if is_of_replays or (dossier.disclosure.with_answers and not is_anew) else "answers"
+    if any(part in _PRIVATE for part in relative.parts):
+        return "private"
+    if path != directory.journal and any(matches(pattern, str(relative)) for pattern in selection.exclude):
+        return "excluded"
+    return "licensed" if _LICENSED.fullmatch(relative.name) and not selection.keep_licensed else None

@@ -1,0 +1,66 @@
+"""How two runs are related by replays."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.reports.dossier import Dossier
+from harness.runs.directory import RunDirectory
+from harness.runs.events import RunStarted
+from harness.runs.journal import read_events
+
+_MAX_GENERATIONS = 100
+
+
+@dataclass(frozen=True)
+class _Line:
+    side: str
+    dossier: Dossier
+    # Its own directory as recorded, then its parent's, and so on. A copy or an export keeps these.
+    paths: list[str]
+
+
+def lineage(a: Dossier, b: Dossier) -> list[str]:
+    """In sentences."""
+    first, second = _Line("A", a, _ancestry(a)), _Line("B", b, _ancestry(b))
+    said = [_relation(first, second)]
+    for line in (first, second):
+        if line.paths[1:]:
+            said.append(f"{line.side}: {' → '.join(Path(path).name for path in reversed(line.paths))}")
+        for finding in line.dossier.replays:
+            where = f" in {Path(finding.replay).name}" if finding.replay else ""
+            said.append(
+                f"{line.side} was {'probed' if finding.probed else 'replayed'}{where}: {finding.reason}"
+            )
+    return said
+
+
+def _relation(first: _Line, second: _Line) -> str:
+    if first.paths[0] == second.paths[0]:
+        return "A and B are one run, or copies of it."
+    for child, parent in ((first, second), (second, first)):
+        if parent.paths[0] in child.paths:
+            depth = child.paths.index(parent.paths[0])
+            return f"{child.side} is {'a replay of ' * depth}{parent.side}."
+    if shared := next((path for path in first.paths if path in second.paths), None):
+        return f"Both descend from {Path(shared).name}."
+    return "Neither is a replay of the other."
+
+
+def _ancestry(dossier: Dossier) -> list[str]:
+    start: RunStarted | None = dossier.history.start
+    paths = [dossier.history.start.directory]
+    while start and start.parent and start.parent not in paths and len(paths) < _MAX_GENERATIONS:
+        parent = Path(start.parent)
+        # A folder of runs may have moved as a whole.
+        start = _opening(dossier.directory.path.parent / parent.name) or _opening(parent)
+        paths.append(start.directory if start else str(parent))
+    return paths
+
+
+def _opening(path: Path) -> RunStarted | None:
+    with suppress(InputError, OSError):
+        event = next((event for event, _ in read_events(RunDirectory(path).journal)), None)
+        return event if isinstance(event, RunStarted) else None
+    return None

@@ -21,7 +21,7 @@ from harness.runs.events import Event, PhaseStarted, PlanAccepted, RunEnded, Run
 from harness.runs.history import History
 from harness.runs.journal import Journal
 from harness.runs.lease import Lease, LeaseLost
-from harness.runs.run import GRADED, Run, ending, summarize
+from harness.runs.run import Run, graded_ending, summarize
 from harness.sandbox.disk import is_full
 from harness.sandbox.inventory import take_inventory
 from harness.sandbox.sandbox import open_sandbox
@@ -72,7 +72,7 @@ class Held:
         return self._attempt(prepared, [opening, *given])
 
     def seal(self, history: History, grader: Grader) -> None:
-        if (end := ending(history)) and end.status in GRADED and not self.directory.manifest.exists():
+        if graded_ending(history) and not self.directory.manifest.exists():
             seal(self.directory, grader.pack)
 
     def _attempt(self, prepared: Prepared, opening: Sequence[Event]) -> History:
@@ -163,8 +163,7 @@ def holding(directory: RunDirectory, stop: Stop) -> Iterator[Held]:
 
 def grade(directory: RunDirectory, history: History, grader: Grader, stop: Stop) -> Run:
     """Evaluates the attempt if it is over, and writes the results either way."""
-    end = ending(history)
-    if end and end.status in GRADED:
+    if end := graded_ending(history):
         with suppress(Interrupted):
             evaluate(directory, history, end, grader, stop)
     return save_results(directory, history)

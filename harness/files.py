@@ -75,9 +75,12 @@ def write_record(path: Path, record: Record) -> None:
 
 def read_record(path: Path, kind: type[R], fix: str) -> R:
     try:
-        return kind.model_validate_json(read_text(path, limit=1024 * MIB))
+        record = kind.model_validate_json(read_text(path, limit=1024 * MIB))
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)[:200]}. {fix}") from None
+    if record.schema_version > SCHEMA_VERSION:
+        raise InputError(f"{path}: a newer AutoMat wrote it. Upgrade to open it.")
+    return record
 
 
 def explain(error: ValidationError) -> str:

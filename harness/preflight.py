@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.evaluators.evaluation import Grader
 from harness.llm import prices
 from harness.llm.endpoint import Endpoint, agent_endpoint, judge_endpoint, names_a_judge
-from harness.llm.keys import known_secrets, pdf_token
+from harness.llm.keys import known_secrets, pdf_client
 from harness.options import Options
 from harness.pdf.client import PdfClient
 from harness.runs.journal import Listener
@@ -141,7 +141,7 @@ def prepare(
             f"{fix}, or name an environment that has it with --agent {agent.name}:ENV."
         )
     grader = prepare_grader(pack, options, agent.name, listener)
-    pdf = PdfClient.from_environment(pdf_token(options))
+    pdf = pdf_client(options)
     return Prepared(pack, options, agent, kind, endpoint, sandbox, grader, pdf, by_phase, skills)
 
 

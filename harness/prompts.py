@@ -6,15 +6,12 @@ from pathlib import Path
 import jinja2
 
 from harness.durations import format_duration
+from harness.texts import one_line
 
 
 def quote(text: object) -> str:
     """Marks every line as quoted, so that foreign text cannot close its block and speak as us."""
     return "\n".join(f"> {line}".rstrip() for line in str(text).strip().splitlines() or [""])
-
-
-def one_line(text: object) -> str:
-    return " ".join(str(text).split())
 
 
 @cache

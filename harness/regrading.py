@@ -14,7 +14,7 @@ from harness.resuming import options_to_regrade, pack_of
 from harness.runs.directory import RunDirectory
 from harness.runs.foreign import recorded_score
 from harness.runs.journal import Listener
-from harness.runs.run import GRADED, Run, ending, read_history, summarize
+from harness.runs.run import Run, graded_ending, read_history, summarize
 from harness.stop import Stop
 
 
@@ -36,7 +36,7 @@ def prepare_regrading(
     real = path.resolve()
     directory = RunDirectory(real, grading=out and out.resolve() / real.name)
     history = read_history(directory)
-    if not (end := ending(history)) or end.status not in GRADED:
+    if not graded_ending(history):
         raise InputError(f"{path}: the run is not finished, so it has no grade. Run `automat resume` on it.")
     if directory.evaluations.is_symlink() or directory.evaluations.is_file():
         raise InputError(f"{directory.evaluations}: it is not a folder. Give --out DIR for the grading.")

@@ -104,7 +104,7 @@ def pack_of(directory: RunDirectory, history: History, given: Path | None) -> Pa
         )
     pack = load_pack(path)
     # Of another runner's directory we may have guessed the id, so the operator's word stands.
-    if not is_foreign_run and pack.claim_id != claim_id and pack.claim != history.start.claim:
+    if not is_foreign_run and not pack.is_of(claim_id, history.start.claim):
         raise InputError(
             f"{path}: this is the claim {pack.claim_id}, and the run is of {claim_id}. Give that pack."
         )

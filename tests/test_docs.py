@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from markdown_it import MarkdownIt
 
 from harness import run_claim
 from harness.claims.checks import load_checks
@@ -22,7 +23,7 @@ PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *ROOT.glob
 
 
 def blocks(page, language):
-    return [body for _, body in re.findall(rf"^(`{{3,}}){language}\n(.*?)^\1$", PAGES[page], re.S | re.M)]
+    return [token.content for token in MarkdownIt().parse(PAGES[page]) if token.info == language]
 
 
 def run_in_bash(command, **variables):
@@ -34,10 +35,8 @@ def run_in_bash(command, **variables):
     return done.stdout
 
 
-# CI itself runs the README's installs, and a benchmark takes minutes.
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "bash") and p not in ("README.md", "benchmarks.md")]
-)
+# A `text` block needs a key, a service or minutes. CI itself runs the README's `make` targets.
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "bash") and p != "README.md"])
 def test_the_commands_run(page):
     one_run = run_claim("claims/madelung-nacl", agent="reference").path
     shutil.copy(next(ROOT.glob("claims/si-stillinger-weber/agent_view/paper/*.pdf")), "paper.pdf")
@@ -65,7 +64,7 @@ def test_every_command_and_flag_that_the_manual_names_exists():
 
     commands = dict(walk(typer.main.get_command(app), "automat"))
     text = "\n".join(PAGES.values()).replace("\\\n", " ")
-    examples = re.findall(r"(?:^|`)(automat(?: [a-z]+)*)(?![\w./:-])([^`#\n]*)", text, re.M)
+    examples = re.findall(r"(?:^|`)(automat(?: [a-z][a-z-]*)*)(?![\w./:-])([^`#\n]*)", text, re.M)
     assert len(examples) > 60
     for words, rest in examples:
         name = max((name for name in commands if f"{words} ".startswith(f"{name} ")), key=len)

@@ -13,8 +13,8 @@ from harness.llm.gateway.server import Gateway
 from harness.options import Options
 from harness.plans.documents import ANALYSIS_REPORT, PLAN
 from harness.plans.outline import InvalidDocument
-from harness.prompts import one_line
 from harness.runs.events import ProgramFound, Prompted
+from harness.texts import one_line
 
 
 class CliAgent:

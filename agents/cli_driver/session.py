@@ -13,11 +13,12 @@ from harness.errors import InfrastructureError
 from harness.files import MIB
 from harness.llm.faults import ProviderFault, unfinished_stream
 from harness.llm.gateway.server import Gateway
-from harness.prompts import Prompts, one_line
+from harness.prompts import Prompts
 from harness.runs.events import Prompted, PromptKind, Replied, SessionBegan
 from harness.sandbox import nofollow
 from harness.sandbox.disk import require_room
 from harness.sandbox.output import decode
+from harness.texts import one_line
 
 PROMPTS = Prompts(__file__)
 # Where in `outputs/` the CLI keeps its transcript, so that a session outlives its sandbox.

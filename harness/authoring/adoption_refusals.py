@@ -15,7 +15,7 @@ from harness.replays.source import Source
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Replayed
 from harness.runs.manifest import Difference, Manifest, read_manifest
-from harness.runs.run import GRADED, ending, read_history
+from harness.runs.run import graded_ending, read_history
 from harness.runs.verification import replays_of, standing_finding
 from harness.sandbox.seal import differences, take_manifest
 from harness.stop import Stop
@@ -41,14 +41,13 @@ class _Gate:
         self._run_anew = f"Make a new run with `automat --claim-path {pack_word} --verify probe`."
 
     def require_attempt(self) -> float:
-        start, end, pack = self._source.history.start, ending(self._source.history), self._pack
+        start, end, pack = self._source.history.start, graded_ending(self._source.history), self._pack
         if start.parent:
             command = f"automat claims adopt {self._pack_word} {shlex.quote(start.parent)}"
             raise self._refusal(f"it is a replay. Adopt the run that it repeats: `{command}`.")
-        # A pack's folder may be renamed, and with it its id.
-        if pack.claim_id != start.claim_id and pack.claim != start.claim:
+        if not pack.is_of(start.claim_id, start.claim):
             raise self._refusal(f"it is a run of {start.claim_id}, not of {pack.claim_id}. {self._run_anew}")
-        if end is None or end.status not in GRADED:
+        if end is None:
             raise self._refusal(f"it is not finished. Run `automat resume {self._run}`.")
         return end.time
 

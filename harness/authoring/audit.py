@@ -13,8 +13,8 @@ from harness.claims.catalog import PARTS
 from harness.claims.pack import Pack, ViewEntry, find, load_pack, view_entries
 from harness.errors import InputError, Interrupted
 from harness.files import MIB, Frozen, Record, read_text
+from harness.llm.keys import pdf_client
 from harness.options import resolve_options
-from harness.pdf.client import PdfClient
 from harness.pdf.document import BadPdf
 from harness.plans.documents import PLAN
 from harness.plans.outline import InvalidDocument
@@ -188,7 +188,7 @@ def _secrets(pack: Pack) -> dict[Path, Document]:
 def _visible(pack: Pack, entries: list[ViewEntry], unread: list[Path]) -> Iterator[tuple[str, Document]]:
     yield "The checks' questions", Document("\n".join(f"{q.name}\t{q.question}" for q in pack.questions))
     yield "The file names in agent_view/", Document("\n".join(entry.relative.stem for entry in entries))
-    with closing(PdfClient.from_environment()) as parser:
+    with closing(pdf_client(resolve_options({}))) as parser:
         for entry in (entry for entry in entries if entry.size):
             place = pack.agent_view / entry.relative
             if entry.relative.suffix.lower() == ".pdf":

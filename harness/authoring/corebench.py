@@ -18,7 +18,8 @@ from harness.errors import InputError
 from harness.evaluators.checks import Answers, grade_checks
 from harness.evaluators.report import Report
 from harness.files import SCHEMA_VERSION
-from harness.prompts import Prompts, one_line
+from harness.prompts import Prompts
+from harness.texts import one_line
 
 CONTAINER_RISK = (
     "The medium level has the agent run Docker. Whoever can do that can read every file on the machine, "

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Literal, get_args
 
+from harness.authoring.drafting.copies import ASSETS, plan_copies
 from harness.errors import InputError
 from harness.prompts import Prompts
 
@@ -18,8 +19,8 @@ _FILES = Path(__file__).with_name("templates_files")
 _HOMES = {"claim.txt": "agent_view", "checks.yaml": "reference/expected"}
 
 
-def start_from_template(template: Template, out: Path, assets: Path | None = None) -> Path:
-    """Returns the pack, whose README.md says what to edit. It comes whole or not at all."""
+def start_from_template(template: Template, out: Path, assets: Path | None = None) -> list[str]:
+    """The pack comes whole or not at all. Returns what to warn of."""
     if template not in get_args(Template):
         raise InputError(f"--template: there is no {template!r}. Use {' or '.join(get_args(Template))}.")
     out, assets = out.expanduser(), assets and assets.expanduser()
@@ -29,7 +30,9 @@ def start_from_template(template: Template, out: Path, assets: Path | None = Non
         root.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".template-", dir=root.parent) as folder:
             _write(template, Path(folder), root.name)
-            _copy_assets(assets, Path(folder, "agent_view", "assets"))
+            Path(folder, ASSETS).mkdir()
+            copies = plan_copies(Path(folder), (), assets, {})
+            copies.carry_out()
             # Part by part, since `out` may be the empty folder that the operator's shell stands in.
             root.mkdir(exist_ok=True)
             for part in Path(folder).iterdir():
@@ -37,14 +40,12 @@ def start_from_template(template: Template, out: Path, assets: Path | None = Non
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"{out}: the pack cannot be written ({cause}). Choose another --out.") from None
-    return out
+    return copies.notes
 
 
 def _refuse_bad_places(out: Path, assets: Path | None) -> None:
     if os.path.lexists(out) and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
-    if assets and not assets.is_dir():
-        raise InputError(f"{assets}: there is no such folder. Give --assets the folder of your input files.")
     if assets and out.resolve().is_relative_to(assets.resolve()):
         raise InputError(f"{out}: it lies in {assets}, which would be copied into itself. Put it elsewhere.")
 
@@ -63,15 +64,3 @@ def _write(template: Template, root: Path, name: str) -> None:
     for place, text in files.items():
         (root / place).parent.mkdir(parents=True, exist_ok=True)
         (root / place).write_text(text, encoding="utf-8", errors="surrogateescape")
-
-
-def _copy_assets(assets: Path | None, target: Path) -> None:
-    if assets is None:
-        target.mkdir()
-        return
-    try:
-        shutil.copytree(assets, target, ignore=shutil.ignore_patterns(".git", "__pycache__"))
-    except OSError as error:
-        # copytree gathers the faults of a whole tree.
-        source, _, cause = error.args[0][0] if isinstance(error, shutil.Error) else (assets, "", error)
-        raise InputError(f"{source}: it cannot be copied ({cause}). Mend it, or take it out.") from None

@@ -47,6 +47,10 @@ class Pack:
     provenance: Mapping[str, object]
     needs: Needs
 
+    def is_of(self, claim_id: str, claim: str) -> bool:
+        """Either is enough: a pack's folder may be renamed, and with it its id."""
+        return self.claim_id == claim_id or self.claim == claim
+
     @property
     def questions(self) -> list[Question]:
         """All that the agent may know of the checks."""

@@ -21,6 +21,7 @@ from harness.cli import (
     suite,
     verify,
 )
+from harness.cli.output import complain
 from harness.errors import AutomatError, InputError, Interrupted
 
 app = typer.Typer(
@@ -52,12 +53,10 @@ def main() -> None:
     try:
         app(_one_flag_a_directory(sys.argv[1:]), prog_name="automat")
     except Interrupted as interrupted:
-        print(f"automat: {interrupted} What was finished is kept.", file=sys.stderr)
+        complain(f"{interrupted} What was finished is kept.")
         sys.exit(128 + interrupted.signal_number)
     except (AutomatError, OSError) as error:
-        from harness.runs.trace import printable
-
-        print(f"automat: {printable(str(error))}", file=sys.stderr)
+        complain(error)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from harness.cli import claims_adopt, claims_new, claims_review, flags
+from harness.cli.output import warn
 from harness.errors import InputError, Interrupted
 
 app = typer.Typer(help="Make, get, list, check and import claim packs.", no_args_is_help=True)
@@ -136,5 +137,5 @@ def corebench(
 
     order = Import(tasks, capsules, level, out, only or (), allow_containers, force)
     if level == "medium" and allow_containers:
-        typer.echo(f"warning: {CONTAINER_RISK}", err=True)
+        warn(CONTAINER_RISK)
     raise typer.Exit(tell_arrivals(import_corebench(order), out))

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.output import say
+
 
 def adopt(
     pack: Annotated[Path, typer.Argument(metavar="PACK", help="The pack that gets the solution.")],
@@ -17,7 +19,6 @@ def adopt(
 
     from harness.authoring.adoption import adopt_run
     from harness.cli.verdict import program, shown
-    from harness.runs.trace import printable
     from harness.stop import stop_on_signals
 
     with stop_on_signals() as stop:
@@ -38,4 +39,4 @@ def adopt(
         f"Next: {program()} claims check {shown(pack)} --solve"
         + (f" --env {shlex.quote(environment)}" if environment else ""),
     ]
-    print(printable("\n".join(line for line in lines if isinstance(line, str))))
+    say("\n".join(line for line in lines if isinstance(line, str)))

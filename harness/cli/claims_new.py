@@ -1,6 +1,5 @@
 """`automat claims new`."""
 
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from harness.cli import flags
+from harness.cli.output import say, warn
 from harness.errors import AutomatError, InputError
 
 if TYPE_CHECKING:
@@ -61,21 +61,24 @@ def new(
     if template:
         from harness.authoring.templates import start_from_template
 
-        pack = start_from_template(template, out, assets)
-        _say(f"{shown(pack)} works as it is. Its README.md says what to edit.")
-        _say(f"Next: {program()} claims check {shown(pack)} --solve")
+        for warning in start_from_template(template, out, assets):
+            warn(warning)
+        pack = out.expanduser()
+        say(f"{shown(pack)} works as it is. Its README.md says what to edit.")
+        say(f"Next: {program()} claims check {shown(pack)} --solve")
         return
     from harness.authoring.drafting.draft import start_from_papers
 
     proposer = _proposer(given) if asks_a_model else None
     drafted = start_from_papers(sources or (), out, assets)
-    _warn(drafted.warnings)
+    for warning in drafted.warnings:
+        warn(warning)
     went_well = not proposer or _propose(drafted, *proposer)
     _describe(drafted)
     if any(candidate.value for candidate in drafted.draft.candidates):
-        _say(f"Next: {program()} claims review {shown(drafted.pack)}")
+        say(f"Next: {program()} claims review {shown(drafted.pack)}")
     else:
-        _say(f"No number was found. Write the claim in {shown(drafted.pack / 'agent_view' / 'claim.txt')}.")
+        say(f"No number was found. Write the claim in {shown(drafted.pack / 'agent_view' / 'claim.txt')}.")
     raise typer.Exit(int(not went_well))
 
 
@@ -95,10 +98,11 @@ def _propose(drafted: "Drafted", endpoint: "Endpoint", options: "Options") -> bo
         with showing_progress() as listener:
             proposed = add_proposals(drafted, endpoint, options, listener)
     except AutomatError as error:
-        _warn([f"The model proposed nothing, and the rest of the draft is written. {error}"])
+        warn(f"The model proposed nothing, and the rest of the draft is written. {error}")
         return False
-    _warn(list(proposed.warnings))
-    _say(f"{endpoint.model} proposed {proposed.kept} claim(s) ({describe_usage(proposed.usage)}).")
+    for warning in proposed.warnings:
+        warn(warning)
+    say(f"{endpoint.model} proposed {proposed.kept} claim(s) ({describe_usage(proposed.usage)}).")
     return True
 
 
@@ -118,17 +122,4 @@ def _describe(drafted: "Drafted") -> None:
     }
     for label, text in rows.items():
         if text:
-            _say(f"{label:<9}{text}")
-
-
-def _say(text: str) -> None:
-    from harness.runs.trace import printable
-
-    print(printable(text))
-
-
-def _warn(warnings: list[str]) -> None:
-    from harness.runs.trace import printable
-
-    for warning in warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
+            say(f"{label:<9}{text}")

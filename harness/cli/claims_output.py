@@ -14,8 +14,7 @@ from rich.filesize import decimal as in_units
 from harness.claims.catalog import Entry
 from harness.claims.shelf import Arrival
 from harness.cli.verdict import program, shown
-from harness.prompts import one_line
-from harness.runs.trace import printable
+from harness.texts import printable_line
 
 if TYPE_CHECKING:
     from harness.authoring.audit import Audit
@@ -84,7 +83,7 @@ def tell_catalog(entries: Sequence[Entry]) -> None:
         print("No pack fits. `automat claims list --json` shows each pack's tags.")
         return
     rows = [("PACK", "TYPE", "CHECKS", "SOLUTION", "NEEDS", "SOURCE", "TITLE"), *map(_row, entries)]
-    rows = [tuple(one_line(printable(cell)) for cell in row) for row in rows]
+    rows = [tuple(printable_line(cell) for cell in row) for row in rows]
     used = [column for column in range(len(rows[0]) - 1) if any(row[column] != "-" for row in rows[1:])]
     widths = {column: max(len(row[column]) for row in rows) for column in used}
     for row in rows:
@@ -103,5 +102,4 @@ def _row(entry: Entry) -> tuple[str, ...]:
 
 
 def _say(text: str, start: str = "") -> None:
-    # A file's name need not be UTF-8.
-    print(start + one_line(printable(text)).encode(errors="replace").decode(), flush=True)
+    print(start + printable_line(text), flush=True)

@@ -11,14 +11,13 @@ from harness.authoring.drafting.reviewing import Filter, Reviewer
 from harness.cli.table import table
 from harness.cli.verdict import program, shown
 from harness.files import SCHEMA_VERSION
-from harness.prompts import one_line
-from harness.runs.trace import printable
+from harness.texts import printable_line
 
 _BEFORE, _AFTER = 60, 25
 
 
 def say(text: str, label: str | None = None) -> None:
-    text = one_line(printable(text))
+    text = printable_line(text)
     if label is not None:
         width = max(40, min(110, shutil.get_terminal_size().columns))
         text = textwrap.fill(text, width, initial_indent=f"  {label:<10}", subsequent_indent=" " * 12)
@@ -95,7 +94,7 @@ def tell_reviews(reviews: Sequence[Review]) -> None:
 
 def tell_flags(reviewer: Reviewer) -> None:
     command = f"{program()} claims review {shown(reviewer.pack)}"
-    print(printable(f"\nTo decide:  {command} --accept ID,... --reject ID,..."))
+    say(f"\nTo decide:  {command} --accept ID,... --reject ID,...")
     print("To correct: --accept ID with --value, --unit, --name, --question, --tolerance or --as")
     print("To narrow:  --search WORDS, --kind KIND, --page N")
 

@@ -10,7 +10,7 @@ from harness.authoring.drafting.records import Candidate
 from harness.authoring.drafting.reviewing import Decision, Filter, Reviewer
 from harness.cli.claims_review_output import say, tell_candidate, tell_candidates, tell_reviews
 from harness.errors import InputError
-from harness.runs.trace import printable
+from harness.texts import printable
 
 _KEYS = "[a]ccept [c]orrect [r]eject [s]kip [b]ack [l]ist /search [q]uit ? "
 _HELP = """\

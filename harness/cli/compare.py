@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli import flags
+from harness.cli.output import warn
+from harness.texts import one_line, printable
 
 if TYPE_CHECKING:
     from harness.reports.comparison import Change, Section
@@ -22,16 +24,14 @@ def compare(
     """Show what differs between two runs: answers, method, plan, environment, pack and cost."""
     from harness.cli.report import disclosure
     from harness.cli.verdict import shown
-    from harness.prompts import one_line
     from harness.reports import comparison
     from harness.reports.dossier import one_run, open_dossier
     from harness.reports.redaction import Redactor
-    from harness.runs.trace import printable
 
     allowed = disclosure()
     dossiers = [open_dossier(one_run(path), allowed) for path in (a, b)]
     for fault in (fault for dossier in dossiers for fault in dossier.damage):
-        typer.echo(f"warning: {printable(fault)}", err=True)
+        warn(fault)
     found = comparison.compare(*dossiers)
     lines = [f"A  {shown(Path(found.a))}", f"B  {shown(Path(found.b))}", "", *map(one_line, found.lineage)]
     lines += [line for section in found.sections for line in _describe(section)]
@@ -67,9 +67,6 @@ def _fits_a_row(change: "Change") -> bool:
 
 def _at_length(change: "Change") -> Iterator[str]:
     import difflib
-
-    from harness.prompts import one_line
-    from harness.runs.trace import printable
 
     a, b = (printable(text or "").splitlines() for text in (change.a, change.b))
     only = "" if a and b else f", in {'A' if a else 'B'} alone"

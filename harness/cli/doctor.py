@@ -83,9 +83,8 @@ def _programs() -> Iterator[Finding]:
 
 
 def _parser() -> Iterator[Finding]:
-    from harness.llm.keys import pdf_token
+    from harness.llm.keys import pdf_client
     from harness.options import resolve_options
-    from harness.pdf.client import PdfClient
 
-    with closing(PdfClient.from_environment(pdf_token(resolve_options({})))) as client:
+    with closing(pdf_client(resolve_options({}))) as client:
         yield "ok", "", client.describe()

@@ -13,9 +13,9 @@ from harness.errors import InputError
 from harness.regrading import Regrading, prepare_regrading, regrade, regrade_all
 from harness.runner import Outcome
 from harness.runs.run import Run, find_attempts
-from harness.runs.trace import printable
 from harness.runs.wording import label_of
 from harness.stop import stop_on_signals
+from harness.texts import printable
 
 
 def evaluate(

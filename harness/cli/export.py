@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from harness.cli import flags
+from harness.cli.output import warn
 from harness.errors import InputError
+from harness.texts import printable_line
 
 if TYPE_CHECKING:
     from harness.reports.dossier import Disclosure
@@ -56,12 +58,10 @@ def _as_crate(
     directory: Path, out: Path, allowed: "Disclosure", exclude: tuple[str, ...], keep_licensed: bool
 ) -> None:
     from harness.cli.verdict import program, shown
-    from harness.prompts import one_line
     from harness.reports.dossier import one_run, open_dossier
     from harness.reports.exports.audit import is_an_export
     from harness.reports.exports.crate import write_crate
     from harness.reports.exports.selection import Selection, matches
-    from harness.runs.trace import printable
 
     dossier = open_dossier(one_run(directory), allowed)
     if dossier.results.status == "running":
@@ -73,12 +73,12 @@ def _as_crate(
     print(f"Wrote {shown(out)}. Its HANDOFF.md is the place to start.")
     for why, count in Counter(why for why in written.left_out.values() if why != "answers").items():
         names = ", ".join([name for name, cause in written.left_out.items() if cause == why][:3])
-        print(one_line(printable(f"Left out {count} file(s) as {why}: {names}{' …' * (count > 3)}")))
+        print(printable_line(f"Left out {count} file(s) as {why}: {names}{' …' * (count > 3)}"))
     if written.redacted:
         print(f"Cut keys or licensed text from {len(written.redacted)} file(s).")
     for pattern in exclude:
         if not any(matches(pattern, name) for name in written.original):
-            typer.echo(f"warning: --exclude {printable(pattern)} matches no file of the run.", err=True)
+            warn(f"--exclude {pattern} matches no file of the run.")
     if allowed.with_answers or dossier.results.agent == "reference":
         held = "answer key" if allowed.with_answers else "reference solution"
         print(f"It holds the {held}. Keep it from agents.")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import flags
+from harness.cli.output import say
 
 app = typer.Typer(help="Measure the judge.", no_args_is_help=True)
 
@@ -26,7 +27,6 @@ def agreement(
     from harness.cli.table import table
     from harness.evaluators import kappa
     from harness.runs.run import find_attempts, load_run
-    from harness.runs.trace import printable
 
     found = kappa.agreement(labels, [load_run(path) for path in find_attempts(directories)])
     if json:
@@ -40,4 +40,4 @@ def agreement(
         table([("person \\ judge", *range(1, 6)), *((n, *row) for n, row in enumerate(found.table, start=1))])
     )
     for reason in found.left_out:
-        print(printable(f"Left out: {reason}"))
+        say(f"Left out: {reason}")

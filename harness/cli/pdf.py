@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.output import warn
+
 app = typer.Typer(help="Parse papers, here or as a shared service.", no_args_is_help=True)
 
 
@@ -18,10 +20,11 @@ def parse(
     from contextlib import closing
 
     from harness.errors import AutomatError, InputError
-    from harness.pdf.client import PdfClient
+    from harness.llm.keys import pdf_client
+    from harness.options import resolve_options
     from harness.pdf.document import BadPdf, ParseFailed
 
-    with closing(PdfClient.from_environment()) as client:
+    with closing(pdf_client(resolve_options({}))) as client:
         try:
             paper = client.parse(_read(file), pages)
         except ParseFailed as error:
@@ -32,11 +35,11 @@ def parse(
         typer.echo(paper.model_dump_json(indent=2))
         return
     for warning in paper.warnings:
-        typer.echo(f"warning: {warning}", err=True)
+        warn(warning)
     for page in paper.pages:
         typer.echo(f"<!-- page {page.number} of {paper.page_count}, {paper.parser} -->\n\n{page.markdown}\n")
         for warning in page.warnings:
-            typer.echo(f"warning: page {page.number}: {warning}", err=True)
+            warn(f"page {page.number}: {warning}")
 
 
 @app.command()
@@ -65,7 +68,7 @@ def fetch_models(
     models.fetch_models(folder)
     typer.echo(f"The models are in {folder}. Set DOCLING_ARTIFACTS_PATH to it on the node that parses.")
     if obstacle := tiers.missing_extra():
-        typer.echo(f"warning: they cannot be used here yet: {obstacle}.", err=True)
+        warn(f"they cannot be used here yet: {obstacle}.")
 
 
 def _read(file: Path) -> bytes:

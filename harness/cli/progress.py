@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from harness.prompts import one_line
 from harness.runs import events as e
 from harness.runs.journal import Listener
-from harness.runs.trace import headline, printable
+from harness.runs.trace import headline
+from harness.texts import one_line, printable, printable_line
 
 _QUIET_SECONDS, _LONGEST_QUIET = 30.0, 900.0
 
@@ -48,7 +48,7 @@ class Progress:
     def _say(self, line: str) -> None:
         self._last_line = time.monotonic()
         with suppress(OSError):  # a closed terminal or pipe must not end a paid run
-            self._write(f"[{self._meter()}] {one_line(printable(line))}")
+            self._write(f"[{self._meter()}] {printable_line(line)}")
 
     def status(self) -> str:
         return f"[{self._meter()}] {self._activity()}"

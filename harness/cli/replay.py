@@ -1,13 +1,13 @@
 """`automat replay`."""
 
 import json as json_format
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli import flags
+from harness.cli.output import say
 from harness.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,7 +60,6 @@ def _verify(parent: "Source", prepared: "Prepared", probe: bool, as_json: bool) 
     from harness.replays.verification import verify
     from harness.runner import Outcome
     from harness.runs.run import rewrite_results
-    from harness.runs.trace import printable
     from harness.stop import stop_on_signals
 
     with stop_on_signals() as stop, holding(parent.directory, stop):
@@ -69,7 +68,7 @@ def _verify(parent: "Source", prepared: "Prepared", probe: bool, as_json: bool) 
         run = rewrite_results(parent.directory)
     finish(Outcome(run), as_json=as_json)
     line = f"  {'Replay':<11}{shown(Path(finding.replay or ''))}\n\n{finding.reason}"
-    print(printable(line), file=sys.stderr if as_json else sys.stdout)
+    say(line, beside_json=as_json)
     return 0 if finding.evidence else 1
 
 
@@ -110,5 +109,5 @@ def _vary(
     text = "\n".join(
         ["", min(layouts, key=lambda text: max(map(len, text.splitlines()))), "", *map(shown, written)]
     )
-    print(text, file=sys.stderr if as_json else sys.stdout)
+    say(text, beside_json=as_json)
     return int(any(row.trouble for row in rows[1:]))

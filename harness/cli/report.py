@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli import flags
+from harness.cli.output import complain
 
 if TYPE_CHECKING:
     from harness.reports.dossier import Disclosure
@@ -25,11 +26,10 @@ def report(
     import webbrowser
 
     from harness.reports.pages.site import build_site
-    from harness.runs.trace import printable
 
     site = build_site(directories, out, disclosure(with_answers, claim_path), floor)
     for fault in site.unreadable:
-        typer.echo(f"automat: {printable(fault)}", err=True)
+        complain(fault)
     address = site.entrance.resolve().as_uri()
     print(f"Wrote {site.pages} page(s) and their index. Open {address}")
     if open_it and not webbrowser.open(address):

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli import flags
+from harness.cli.output import complain
 from harness.errors import InputError
+from harness.texts import one_line, printable
 
 if TYPE_CHECKING:
     from harness.runs.run import Run
@@ -35,7 +37,7 @@ def status(
             run = load_run(path)
         except InputError as error:
             damaged = True
-            typer.echo(f"automat: {error}", err=True)
+            complain(error)
             continue
         if json:
             rows.append(
@@ -54,8 +56,6 @@ def _describe(run: "Run") -> str:
     from harness.cli.progress import describe_usage
     from harness.cli.verdict import next_command, shown
     from harness.durations import format_duration
-    from harness.prompts import one_line
-    from harness.runs.trace import printable
     from harness.runs.wording import label_of
 
     results = run.results

@@ -10,9 +10,7 @@ from harness.cli.table import table
 from harness.cli.verdict import program, shown
 from harness.files import write_record
 from harness.llm.keys import given_key
-from harness.prompts import one_line
 from harness.runs.lease import Lease
-from harness.runs.trace import printable
 from harness.runs.wording import label_of
 from harness.stop import stop_on_signals
 from harness.suites import cluster
@@ -23,6 +21,7 @@ from harness.suites.request import Request
 from harness.suites.spending import is_spent, total_spent
 from harness.suites.suite import Slot, Standing, State, Suite, definition_file
 from harness.suites.worker import KEY_VARIABLE
+from harness.texts import printable_line
 
 Standings = Mapping[Slot, Standing]
 _MAX_TROUBLES = 20
@@ -92,7 +91,7 @@ def _line(slot: Slot, standing: Standing) -> str:
     text = standing.error or (label_of(results).lower() if results else "not started")
     if results and standing.state == "error" and not standing.error:
         text += f": {results.reason or results.warnings[-1]}"
-    return f"{slot.name}: {one_line(printable(text))}"
+    return f"{slot.name}: {printable_line(text)}"
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from harness.cli.table import table
 from harness.durations import format_duration
-from harness.runs.trace import printable
 from harness.spreadsheets import csv_text
 from harness.suites.statistics import Estimate
 from harness.suites.summary import ConditionSummary, Summary
+from harness.texts import printable
 
 
 def as_text(summary: Summary) -> str:

@@ -8,12 +8,12 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.cli.output import say
 from harness.durations import format_duration
-from harness.prompts import one_line
 from harness.runs.directory import RunDirectory
 from harness.runs.run import Run
-from harness.runs.trace import printable
 from harness.runs.wording import EVIDENCE, label_of, price, who_ran, why_no_success
+from harness.texts import printable_line
 
 if TYPE_CHECKING:
     from harness.runner import Outcome
@@ -24,7 +24,7 @@ def finish(outcome: "Outcome", *, as_json: bool, graded_only: bool = False) -> i
     run = outcome.run
     if as_json:
         print(run.results.model_dump_json(indent=2))
-    print(_describe(outcome), file=sys.stderr if as_json else sys.stdout)
+    say(_describe(outcome), beside_json=as_json)
     if outcome.signal_number:
         return 128 + outcome.signal_number
     has_no_score = run.evaluation and run.evaluation.is_incomplete
@@ -76,7 +76,7 @@ def _describe(outcome: "Outcome") -> str:
     width = min(110, shutil.get_terminal_size().columns)
     lines = [
         textwrap.fill(
-            one_line(printable(text)),
+            printable_line(text),
             width,
             initial_indent=f"  {name:<11}",
             subsequent_indent=" " * 13,

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli import flags
+from harness.cli.output import say
 from harness.errors import InputError
+from harness.texts import printable_line
 
 if TYPE_CHECKING:
     from harness.runs.manifest import Difference, Manifest
@@ -27,7 +29,6 @@ def verify(
 ) -> None:
     """Check that no file of a run or of its pack has changed since the run ended."""
     from harness.runs.run import find_runs
-    from harness.runs.trace import printable
 
     paths = [path for given in directories for path in ([given] if _is_a_zip(given) else find_runs(given))]
     if reseal and any(map(_is_a_zip, paths)):
@@ -41,7 +42,7 @@ def verify(
                 whole &= _verify(path, claim_path, reseal=reseal, yes=yes)
         except InputError as error:
             whole = False
-            print(printable(str(error)))
+            say(str(error))
     raise typer.Exit(int(not whole))
 
 
@@ -95,18 +96,15 @@ def _verify_export(path: Path, run: Path | None, claim_path: Path | None) -> boo
 
 
 def _tell(path: Path, sealed: "Manifest", found: list["Difference"], *, has_pack: bool) -> None:
-    from harness.runs.trace import printable
 
     notes = [] if has_pack else ["its pack was not found, so not checked"]
     notes += [f"resealed {len(sealed.reseals)} time(s)"] if sealed.reseals else []
-    print(printable(f"{path}: {', '.join([f'{len(found)} difference(s)' if found else 'whole', *notes])}"))
+    say(f"{path}: {', '.join([f'{len(found)} difference(s)' if found else 'whole', *notes])}")
     _list(found)
 
 
 def _list(found: list["Difference"]) -> None:
-    from harness.prompts import one_line
-    from harness.runs.trace import printable
 
     for difference in found:
         where = " (in the pack)" if difference.where == "pack" else ""
-        print(f"  {difference.change:<8}{one_line(printable(difference.path))}{where}")
+        print(f"  {difference.change:<8}{printable_line(difference.path)}{where}")

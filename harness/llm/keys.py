@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.files import read_text
 from harness.options import Options
+from harness.pdf.client import PdfClient
 from harness.pdf.settings import TOKEN_VARIABLE
 
 # What a local server gets, since the SDK insists on a key.
@@ -24,8 +25,9 @@ def find_key(options: Options, variables: tuple[str, ...]) -> str | None:
     )
 
 
-def pdf_token(options: Options) -> str | None:
-    return find_key(options, (TOKEN_VARIABLE,))
+def pdf_client(options: Options) -> PdfClient:
+    """With the service's token from its variable, or from the key file."""
+    return PdfClient.from_environment(find_key(options, (TOKEN_VARIABLE,)))
 
 
 def given_key(options: Options) -> str | None:

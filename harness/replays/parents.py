@@ -12,7 +12,7 @@ from harness.runs.directory import RunDirectory
 from harness.runs.foreign import require_ours
 from harness.runs.journal import Listener
 from harness.runs.manifest import read_manifest
-from harness.runs.run import GRADED, ending, read_history
+from harness.runs.run import graded_ending, read_history
 from harness.sandbox.seal import differences, take_manifest
 
 
@@ -26,7 +26,7 @@ def open_parent(
     directory = RunDirectory(path.resolve())
     require_ours(directory)
     history = read_history(directory)
-    if not (end := ending(history)) or end.status not in GRADED:
+    if not graded_ending(history):
         raise InputError(f"{path}: the run is not finished. Run `automat resume` on it.")
     parent, recorded = Source(directory, history), history.sitting.options
     parent.plan()

@@ -13,7 +13,7 @@ from harness.preflight import Prepared
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Event, Executed, Execution, PackagesChanged, PlanAccepted
 from harness.runs.history import History
-from harness.runs.run import GRADED, Run, ending, read_history
+from harness.runs.run import Run, graded_ending, read_history
 from harness.stop import Stop
 
 
@@ -62,7 +62,7 @@ def execute(
             if installed := source.history.last(PackagesChanged):
                 given.append(PackagesChanged(packages=installed.packages))
             history = held.begin(prepared, given, parent=str(source.directory.path))
-        elif not (end := ending(history := read_history(directory))) or end.status not in GRADED:
+        elif not graded_ending(history := read_history(directory)):
             history = held.go_on(prepared, history)
         held.seal(history, prepared.grader)
         run = grade(directory, history, prepared.grader, stop)

@@ -81,7 +81,7 @@ class Dossier:
         ):
             with suppress(InputError):
                 pack = load_pack(path)
-                if self.is_foreign or pack.claim_id == claim_id or pack.claim == self.history.start.claim:
+                if self.is_foreign or pack.is_of(claim_id, self.history.start.claim):
                     return pack
         return None
 

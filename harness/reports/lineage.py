@@ -1,14 +1,12 @@
 """How two runs are related by replays."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import InputError
 from harness.reports.dossier import Dossier
 from harness.runs.directory import RunDirectory
 from harness.runs.events import RunStarted
-from harness.runs.journal import read_events
+from harness.runs.run import opening_of
 
 _MAX_GENERATIONS = 100
 
@@ -54,13 +52,7 @@ def _ancestry(dossier: Dossier) -> list[str]:
     while start and start.parent and start.parent not in paths and len(paths) < _MAX_GENERATIONS:
         parent = Path(start.parent)
         # A folder of runs may have moved as a whole.
-        start = _opening(dossier.directory.path.parent / parent.name) or _opening(parent)
+        places = (dossier.directory.path.parent / parent.name, parent)
+        start = next(filter(None, map(opening_of, map(RunDirectory, places))), None)
         paths.append(start.directory if start else str(parent))
     return paths
-
-
-def _opening(path: Path) -> RunStarted | None:
-    with suppress(InputError, OSError):
-        event = next((event for event, _ in read_events(RunDirectory(path).journal)), None)
-        return event if isinstance(event, RunStarted) else None
-    return None

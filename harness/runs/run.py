@@ -61,7 +61,7 @@ class Run:
         history, started = self._history, self._history.last(PhaseStarted)
         if self.results.status == "completed" or started is None:
             return None
-        if self.evaluation is None and (end := ending(history)) and end.status in GRADED:
+        if self.evaluation is None and graded_ending(history):
             return "JUDGE"
         if started.phase == "diagnose" and not history.all(Diagnosed, started):
             return "DIAGNOSE"
@@ -95,10 +95,15 @@ def find_attempts(folders: Iterable[Path]) -> list[Path]:
 
 
 def is_replay(directory: RunDirectory) -> bool:
+    return bool((opening := opening_of(directory)) and opening.parent)
+
+
+def opening_of(directory: RunDirectory) -> RunStarted | None:
+    """The first event alone, for a journal may be long."""
     with suppress(InputError, OSError):
-        opening = next((event for event, _ in read_events(directory.journal)), None)
-        return isinstance(opening, RunStarted) and opening.parent is not None
-    return False
+        event = next((event for event, _ in read_events(directory.journal)), None)
+        return event if isinstance(event, RunStarted) else None
+    return None
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -130,6 +135,12 @@ def ending(history: History) -> RunEnded | None:
     """How the latest work on the run ended, if it has."""
     last = history.events[-1]
     return last if isinstance(last, RunEnded) else None
+
+
+def graded_ending(history: History) -> RunEnded | None:
+    """Its ending, if the agent's work is over."""
+    end = ending(history)
+    return end if end and end.status in GRADED else None
 
 
 def summarize(

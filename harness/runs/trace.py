@@ -5,25 +5,18 @@ so neither can forge an event.
 """
 
 import json
-import re
 import time
 
 from harness.durations import format_duration
 from harness.runs import events as e
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+from harness.texts import printable, printable_line
 
 
 def describe(event: e.Event) -> str:
     stamp = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(event.time))
     lines = []
     for title, body in entries(event):
-        lines.append(f"{stamp} {' '.join(printable(title).split())}\n")
+        lines.append(f"{stamp} {printable_line(title)}\n")
         if body := printable(body).rstrip():
             lines.append("  | " + body.replace("\n", "\n  | ") + "\n")
     return "".join(lines)

@@ -12,7 +12,8 @@ from harness.authoring.templates import start_from_template
 from tests.scenes import write_files
 
 
-def follow_readme(pack, cli):
+def follow_readme(template, pack, cli):
+    start_from_template(template, pack)
     (block,) = re.findall(r"```bash\n(.*?)```", (pack / "README.md").read_text(), re.S)
     for line in block.splitlines():
         words = [match for word in shlex.split(line)[1:] for match in glob.glob(word) or [word]]
@@ -22,12 +23,12 @@ def follow_readme(pack, cli):
 
 
 def test_the_script_template_passes_its_checks_a_probe_and_the_audit(cli):
-    run, audit = follow_readme(start_from_template("script", Path("my pack")), cli)
+    run, audit = follow_readme("script", Path("my pack"), cli)
     assert "replayed" in run and "The reference passes 2 check(s)" in audit
 
 
 def test_the_sweep_template_gives_a_curve(cli):
-    *_, audit = follow_readme(start_from_template("sweep", Path("debye")), cli)
+    *_, audit = follow_readme("sweep", Path("debye"), cli)
     rows = csv.DictReader(next(Path("artifacts").glob("sweep_*/sweep.csv")).read_text().splitlines())
     curve = sorted((int(row["TEMPERATURE"]), float(row["heat_capacity"])) for row in rows)
     capacities = [capacity for _, capacity in curve]
@@ -36,7 +37,7 @@ def test_the_sweep_template_gives_a_curve(cli):
 
 
 def test_assets_are_copied_into_an_empty_folder_that_stays_the_same(monkeypatch):
-    assets = write_files(Path("inputs").resolve(), {"deep/a.txt": "1", ".git/config": ""})
+    assets = write_files(Path("inputs").resolve(), {"deep/a.txt": "1", ".git/config": "", ".env": "KEY=1"})
     Path("here").mkdir()
     monkeypatch.chdir("here")
     start_from_template("script", Path(), assets)
@@ -52,7 +53,7 @@ def test_assets_are_copied_into_an_empty_folder_that_stays_the_same(monkeypatch)
         ("mine/notes.txt/p", None, "cannot be written"),
         ("p", "nowhere", "no such folder"),
         ("mine/p", "mine", "into itself"),
-        ("p", "mine", "mine/dangling: it cannot be copied"),
+        ("p", "mine", "mine/dangling: this link leads nowhere"),
     ],
 )
 def test_a_refusal_changes_nothing(out, assets, expected):

@@ -15,7 +15,8 @@ from harness.authoring.drafting.sources import Paper, read_paper
 from harness.claims.pack import CANDIDATES, find, read_provenance
 from harness.errors import InputError
 from harness.files import SCHEMA_VERSION, write_atomically, write_record
-from harness.pdf.client import PdfClient
+from harness.llm.keys import pdf_client
+from harness.options import resolve_options
 
 
 @dataclass
@@ -42,7 +43,7 @@ def start_from_papers(sources: Sequence[Path], out: Path, assets: Path | None = 
     provenance_file = find(pack, "meta", "provenance.json") or pack / "meta" / "provenance.json"
     provenance = read_provenance(provenance_file) if provenance_file.exists() else {}
     paths = _distinct([source.expanduser() for source in sources])
-    with closing(PdfClient.from_environment()) as parser:
+    with closing(pdf_client(resolve_options({}))) as parser:
         papers = [read_paper(path, parser) for path in paths]
     copies = plan_copies(pack, paths, assets and assets.expanduser(), earlier.files)
     found = [candidate for paper in papers for candidate in find_candidates(paper)]

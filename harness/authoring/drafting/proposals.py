@@ -30,10 +30,11 @@ from harness.options import Options
 from harness.plans.sources.search import Search
 from harness.plans.sources.spelling import fragments_of
 from harness.plans.sources.texts import Text
-from harness.prompts import Prompts, one_line
+from harness.prompts import Prompts
 from harness.runs.events import Usage
 from harness.runs.journal import Journal, Listener
 from harness.stop import stop_on_signals
+from harness.texts import one_line
 
 MAX_PROPOSALS = 20
 MAX_CHARACTERS = 300_000

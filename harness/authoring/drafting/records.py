@@ -7,8 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from harness.claims.pack import CANDIDATES
-from harness.errors import InputError
-from harness.files import SCHEMA_VERSION, Frozen, R, Record, read_record
+from harness.files import Frozen, Record, read_record
 
 REVIEWS = Path("meta", "reviews.json")
 
@@ -119,15 +118,9 @@ class Reviews(Record):
 
 def read_draft(pack: Path) -> Draft | None:
     fix = "Remove it and run `automat claims new` again. The reviews are kept elsewhere."
-    return _read(pack / CANDIDATES, Draft, fix)
+    return read_record(pack / CANDIDATES, Draft, fix) if (pack / CANDIDATES).exists() else None
 
 
 def read_reviews(pack: Path) -> Reviews:
-    return _read(pack / REVIEWS, Reviews, "Mend it, or restore it from a copy.") or Reviews()
-
-
-def _read(path: Path, kind: type[R], fix: str) -> R | None:
-    record = read_record(path, kind, fix) if path.exists() else None
-    if record and record.schema_version > SCHEMA_VERSION:
-        raise InputError(f"{path}: a newer AutoMat wrote it. Upgrade to open it.")
-    return record
+    fix = "Mend it, or restore it from a copy."
+    return read_record(pack / REVIEWS, Reviews, fix) if (pack / REVIEWS).exists() else Reviews()

@@ -3,17 +3,17 @@
 import re
 from collections import defaultdict
 
-from harness.prompts import Prompts, one_line
+from harness.prompts import Prompts
 from harness.reports import standing
 from harness.reports.answers import graded_answers, other_values
 from harness.reports.dossier import Dossier
 from harness.reports.withholding import WITHHELD
 from harness.runs.events import Diagnosed
 from harness.runs.exported import Export
-from harness.runs.trace import printable
 from harness.runs.verdict import PASSING_SCORE
 from harness.runs.verification import standing_finding
 from harness.runs.wording import who_ran
+from harness.texts import printable_line
 
 HANDOFF = "HANDOFF.md"
 _PROMPTS = Prompts(__file__)
@@ -50,6 +50,6 @@ def handoff(dossier: Dossier, export: Export) -> str:
 
 def _code(text: object) -> str:
     """Foreign text on one line, in a code span that it cannot close: no link, tag or heading comes of it."""
-    line = one_line(printable(str(text)))
+    line = printable_line(text)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{fence} {line} {fence}" if len(fence) > 1 or not line else f"`{line}`"

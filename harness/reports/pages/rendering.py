@@ -15,8 +15,8 @@ from markupsafe import Markup
 
 from harness.durations import format_duration
 from harness.reports.redaction import Redactor
-from harness.runs.trace import printable
 from harness.runs.wording import EVIDENCE, price
+from harness.texts import printable
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _NOTHING_ELSE = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'"

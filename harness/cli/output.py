@@ -1,0 +1,18 @@
+"""Prints what may hold a name or a text from outside."""
+
+import sys
+
+from harness.texts import printable
+
+
+def say(text: str, *, beside_json: bool = False) -> None:
+    """With --json, stdout holds the JSON alone."""
+    print(printable(text), file=sys.stderr if beside_json else sys.stdout)
+
+
+def warn(text: str) -> None:
+    print(f"warning: {printable(text)}", file=sys.stderr)
+
+
+def complain(fault: object) -> None:
+    print(f"automat: {printable(str(fault))}", file=sys.stderr)

@@ -16,6 +16,7 @@ from harness.llm.keys import known_secrets, pdf_client
 from harness.options import Options
 from harness.pdf.client import PdfClient
 from harness.runs.journal import Listener
+from harness.sandbox import slurm
 from harness.sandbox.backends import Backend
 from harness.sandbox.environments import resolve_environment
 from harness.sandbox.folders import temporary_folder
@@ -133,7 +134,7 @@ def prepare(
         is_shared=options.steps == "slurm",
     )
     if options.steps == "slurm":
-        _require_slurm(backend)
+        _require_slurm(backend, options)
     if missing := missing_needs(sandbox):
         fix = f"Run `{pack.needs.install}`" if pack.needs.install else "Install it"
         raise InputError(
@@ -171,13 +172,14 @@ def prepare_grader(pack: Pack, options: Options, agent: str, listener: Listener 
     return Grader(pack, endpoint, None if endpoint else no_judge, options, listener)
 
 
-def _require_slurm(backend: Backend) -> None:
+def _require_slurm(backend: Backend, options: Options) -> None:
     if not shutil.which("sbatch"):
         raise InputError("--steps slurm: sbatch is not on PATH. Run this on a login node.")
     if backend.confines and not backend.closes_sockets():
         raise InputError(
             "--steps slurm: under this kernel's Landlock the agent could submit jobs. Use bubblewrap."
         )
+    slurm.require_known(options.slurm)
 
 
 def _kind(options: Options) -> AgentKind:

@@ -16,6 +16,7 @@ from harness.runs.directory import RunDirectory
 from harness.runs.events import Event, PlanAccepted, Warned
 from harness.runs.history import History
 from harness.runs.run import Run, ending
+from harness.sandbox import unpacked
 from harness.sandbox.sandbox import read_artifact
 
 # These make a run what it is. With one changed, its score would belong to no agent and model.
@@ -109,6 +110,16 @@ def pack_of(directory: RunDirectory, history: History, given: Path | None) -> Pa
             f"{path}: this is the claim {pack.claim_id}, and the run is of {claim_id}. Give that pack."
         )
     return pack
+
+
+def ready_if_unpacked(directory: RunDirectory) -> None:
+    """An agent must not be scored for a file that an export left out."""
+    if missing := unpacked.still_missing(directory):
+        raise InputError(
+            f"{directory.path}: its export left out {', '.join(missing[:5])}. Put your own copy there, "
+            "or an empty file if the run does not need it."
+        )
+    unpacked.restore(directory, directory.outputs)
 
 
 def operators_edit(directory: RunDirectory, history: History) -> list[Event]:

@@ -17,6 +17,7 @@ from harness.resuming import (
     operators_edit,
     options_to_resume,
     pack_of,
+    ready_if_unpacked,
     refuse_what_comes_too_late,
 )
 from harness.runs.directory import RunDirectory, claim_folder
@@ -72,6 +73,7 @@ def resume(
             return Outcome(run)
         prepared = prepare(pack_of(directory, history, claim_path), options, caller.agent, caller.listener)
         if not is_over(history, options):
+            ready_if_unpacked(directory)
             history = held.go_on(prepared, history, operators_edit(directory, history))
         return _close(held, prepared, history)
 

@@ -55,12 +55,14 @@ def test_the_sites_lines_mounts_variables_and_note_reach_the_agent(
         ('[site]\nmount = ["/usr"]', "site: mount: Extra"),
         ('[models.m]\nprovider = "openai"\napi_key = "k"', "m.api_key: Extra"),
         ('key_file = "open"', "chmod 600"),
+        ('key_file = "odd"', "odd, near line 2: it is not NAME=value"),
         ('skill = "nothing"', "dft-convergence, lammps"),
         ('phase_model = ["execute=m"]', "'plan', 'setup'"),
     ],
 )
 def test_a_bad_profile_is_refused_with_its_cause(pack, settings, words):
-    write_files(Path(), {"automat.toml": settings, "open": "A=b"})
+    write_files(Path(), {"automat.toml": settings, "open": "A=b", "odd": "A=b\nB: c\n"})
+    Path("odd").chmod(0o600)
     with pytest.raises(InputError, match=words):
         run_claim(pack, agent="reference")
 

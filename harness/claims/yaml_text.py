@@ -1,5 +1,6 @@
 """YAML with every scalar left as text: the usual reading makes `1e-5` a string and `3.540` into 3.54."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,15 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is given twice", key.start_mark)
                 seen.add(key.value)
+                # In braces, `a:1` and `a=1` are keys with no value, and the setting would be lost unseen.
+                if node.flow_style and value.value == "" and re.search(r"[:=\s]", key.value):
+                    problem = f"`{key.value[:60]}` needs a colon and a space between its name and its value"
+                    raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
         return super().construct_mapping(node, deep)
 
 

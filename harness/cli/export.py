@@ -79,8 +79,8 @@ def _as_crate(
     for pattern in exclude:
         if not any(matches(pattern, name) for name in written.original):
             warn(f"--exclude {pattern} matches no file of the run.")
-    if allowed.with_answers or dossier.results.agent == "reference":
-        held = "answer key" if allowed.with_answers else "reference solution"
+    if written.with_answers or dossier.results.agent == "reference":
+        held = "answer key" if written.with_answers else "reference solution"
         print(f"It holds the {held}. Keep it from agents.")
     print(f"To check it: {program()} verify {shown(out)}")
 

@@ -39,7 +39,7 @@ NoNetwork = Annotated[bool | None, _switch("Run", "--no-network", "Keep commands
 
 Provider = Annotated[str | None, _flag("Model", "NAME", "anthropic (default), openai or gemini.")]
 Model = Annotated[
-    str | None, _flag("Model", "NAME", "Each provider has a default. Or a name under [models].")
+    str | None, _flag("Model", "NAME", "Each provider has a default. Or one named in automat.toml.")
 ]
 ApiKey = Annotated[
     str | None, _flag("Model", "KEY", "Default: ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY.")

@@ -35,7 +35,10 @@ def resume(
     from harness import runner
     from harness.cli.progress import showing_progress
     from harness.cli.verdict import finish
+    from harness.suites.spending import counting
 
     with showing_progress() as listener:
-        outcome = runner.resume(directory, flags.given_options(context), runner.Caller(listener), claim_path)
+        outcome = runner.resume(
+            directory, flags.given_options(context), runner.Caller(counting(directory, listener)), claim_path
+        )
     raise typer.Exit(finish(outcome, as_json=json))

@@ -3,13 +3,16 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import get_args
 
+from harness.cli.output import warn
 from harness.cli.table import table
 from harness.cli.verdict import program, shown
 from harness.files import write_record
-from harness.llm.keys import given_key
+from harness.llm.keys import given_key, pdf_client
+from harness.pdf.document import ParserUnavailable
+from harness.pdf.settings import ClientSettings
 from harness.runs.lease import Lease
 from harness.runs.wording import label_of
 from harness.stop import stop_on_signals
@@ -28,31 +31,38 @@ _MAX_TROUBLES = 20
 
 
 def run_suite(request: Request, jobs: int | None, *, on_slurm: bool, dry_run: bool) -> int:
-    suite = plan_suite(request, on_slurm=on_slurm)
+    suite, asked = plan_suite(request, on_slurm=on_slurm)
+    _try_the_pdf_service(request)
+
+    def to_do(found: Standings) -> list[Slot]:
+        return [slot for slot in _unfinished(found) if slot.name in asked]
+
     if dry_run:
         found = standings(suite)
-        print(f"{describe(suite, found)}\n{len(_to_do(found))} run(s) would be started or resumed.")
+        print(f"{describe(suite, found)}\n{len(to_do(found))} run(s) would be started or resumed.")
         return 0
     suite.path.mkdir(parents=True, exist_ok=True)
     with stop_on_signals() as stop, Lease(suite.path):
         write_record(definition_file(suite.path), suite.definition)
         found = standings(suite)
         if on_slurm:
-            for batch in cluster.submit(suite, [] if is_spent(suite) else _to_do(found), jobs):
+            for batch in cluster.submit(suite, [] if is_spent(suite) else to_do(found), jobs):
                 print(f"Job {batch.job}: {len(batch.slots)} run(s)")
         else:
             key = next(filter(None, map(given_key, request.conditions.values())), None)
             with _showing(suite, found) as tell:
                 for slot, has_ended in run_here(
-                    suite, _to_do(found), jobs or 1, {KEY_VARIABLE: key} if key else {}, stop
+                    suite, to_do(found), jobs or 1, {KEY_VARIABLE: key} if key else {}, stop
                 ):
                     found[slot] = slot.standing() if has_ended else Standing("running")
                     if has_ended:
                         tell(_line(slot, found[slot]))
     found = standings(suite) if on_slurm else found
     print("\n".join([describe(suite, found), *troubles(found)]))
-    is_done = all(standing.state == "done" for standing in found.values())
-    if is_done or (on_slurm and not _to_do(found)):
+    if dropped := len(_unfinished(found)) - len(to_do(found)):
+        print(f"{dropped} unfinished run(s) of this suite are no longer asked for, and were left alone.")
+    is_done = all(standing.state == "done" for slot, standing in found.items() if slot.name in asked)
+    if is_done or (on_slurm and not to_do(found)):
         print(f"Next: {program()} suite {'summary' if is_done else 'status'} {shown(suite.path)}")
         return 0
     print(
@@ -61,8 +71,21 @@ def run_suite(request: Request, jobs: int | None, *, on_slurm: bool, dry_run: bo
     return 128 + stop.signal_number if stop.signal_number else 1
 
 
-def _to_do(found: Standings) -> list[Slot]:
+def _unfinished(found: Standings) -> list[Slot]:
     return [slot for slot, standing in found.items() if standing.state in ("waiting", "error")]
+
+
+def _try_the_pdf_service(request: Request) -> None:
+    """Only a warning: the nodes may reach a service that this machine cannot."""
+    options = next(
+        (options for options in request.conditions.values() if options.agent_name == "automat"), None
+    )
+    if options and ClientSettings.from_environment().url:
+        try:
+            with closing(pdf_client(options)) as client:
+                client.describe()
+        except ParserUnavailable as error:
+            warn(f"{error} A run that reads a PDF will wait for it, or fail.")
 
 
 def describe(suite: Suite, found: Standings) -> str:

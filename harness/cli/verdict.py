@@ -101,7 +101,7 @@ def _grading(run: Run) -> list[tuple[str, str]]:
     rows = [("Checks", f"{count.passed} of {count.total} passed" if count.total else "")]
     for check in evaluation.checks:
         if check.passed:
-            rows.append(("", f"pass {check.name}: {check.reported}"))
+            rows.append(("", f"pass {check.name}: {check.reported or check.reason}"))
         elif check.passed is False:
             rows.append(("", f"FAIL {check.name}: {check.reported or 'no answer'} ({check.reason})"))
     if rounded := run.results.checks_if_rounded:

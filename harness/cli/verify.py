@@ -97,7 +97,8 @@ def _verify_export(path: Path, run: Path | None, claim_path: Path | None) -> boo
 
 def _tell(path: Path, sealed: "Manifest", found: list["Difference"], *, has_pack: bool) -> None:
 
-    notes = [] if has_pack else ["its pack was not found, so not checked"]
+    unchecked = "was not found" if sealed.pack else "was never sealed"
+    notes = [] if has_pack and sealed.pack else [f"its pack {unchecked}, so not checked"]
     notes += [f"resealed {len(sealed.reseals)} time(s)"] if sealed.reseals else []
     say(f"{path}: {', '.join([f'{len(found)} difference(s)' if found else 'whole', *notes])}")
     _list(found)

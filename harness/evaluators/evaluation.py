@@ -3,8 +3,10 @@
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from harness.claims.checks import Check
 from harness.claims.pack import Pack
 from harness.evaluators.answers import find_answers, was_retyped
 from harness.evaluators.checks import grade_checks
@@ -19,9 +21,9 @@ from harness.runs.events import Evidence, PhaseStarted, Prompted, RunEnded, Warn
 from harness.runs.history import History
 from harness.runs.journal import Journal, Listener
 from harness.runs.misquotes import misquoted
-from harness.runs.verdict import Evaluation, Judgement
+from harness.runs.verdict import CheckResult, Evaluation, Judgement
 from harness.runs.verification import evidence_after, replays_of
-from harness.sandbox import nofollow
+from harness.sandbox import nofollow, unpacked
 from harness.stop import Stop
 
 
@@ -40,6 +42,9 @@ def evaluate(
 ) -> Evaluation:
     answers = find_answers(directory, history, grader.pack, grader.options.isolation, stop)
     conclusion, checks = answers.conclusion, grade_checks(grader.pack.checks, answers)
+    lacks = ", ".join(unpacked.still_missing(directory, links_too=True)[:5])
+    if lacks:
+        checks = tuple(map(partial(_excused, lacks), grader.pack.checks, checks))
     evidence: Evidence = "executed" if history.start.runs_plan and answers.report.text else "unverified"
     warnings = [
         f"The check {check.name} could not be graded: {check.reason}" for check in checks if check.broken
@@ -47,6 +52,8 @@ def evaluate(
     evidence, findings = evidence_after(replays_of(directory, end.time), evidence)
     if was_retyped(answers, grader.pack):
         warnings.append(f"outputs/{REPORT} is not what the steps wrote. The checks ignore it.")
+    if lacks:
+        warnings.append(f"This is an export, which left out {lacks}. That is no fault of the agent's.")
     if grader.no_judge:
         warnings.append(grader.no_judge)
     if not checks and not grader.endpoint:
@@ -79,6 +86,13 @@ def evaluate(
     )
     _publish(directory, evaluation, hearing)
     return evaluation
+
+
+def _excused(lacks: str, check: Check, result: CheckResult) -> CheckResult:
+    """A pack's own grader reads the outputs, so it may have failed for want of a file."""
+    if not check.script or result.passed is not False:
+        return result
+    return result.model_copy(update={"passed": None, "broken": True, "reason": f"it may need {lacks}"})
 
 
 def _ask_judge(

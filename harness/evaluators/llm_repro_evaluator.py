@@ -14,16 +14,20 @@ from harness.files import Frozen
 from harness.llm.budget import Budget, Limits
 from harness.llm.conversation import Brief, Conversation
 from harness.llm.endpoint import Endpoint
+from harness.llm.keys import pdf_client
 from harness.llm.model import Model
+from harness.llm.tools.pdf import pdf_tool
 from harness.llm.tools.read import read_tool
 from harness.llm.tools.search import glob_tool, grep_tool, listing
 from harness.llm.tools.tool import Arguments, Tool, ToolOutput
 from harness.options import Options
+from harness.pdf.client import PdfClient
 from harness.prompts import Prompts
 from harness.runs.directory import RunDirectory
 from harness.runs.events import Evidence, Warned
 from harness.runs.journal import Journal
 from harness.runs.verdict import CheckResult, FailureKind, Finding, Judgement, Score, Verdict
+from harness.sandbox import nofollow
 from harness.sandbox.boundary import Boundary, Grant
 from harness.stop import Stop
 
@@ -74,10 +78,13 @@ def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, options:
     verdicts: list[Verdict] = []
     error, unfinished = None, False
     budget = Budget(Limits(MAX_SECONDS * options.judges), journal)
-    with closing(Model(endpoint, journal, budget, stop, options.max_outage)) as model:
+    model, pdf = Model(endpoint, journal, budget, stop, options.max_outage), pdf_client(options)
+    with closing(model), closing(pdf):
+        papers = pdf_tool(_reach(case), pdf, journal, stop)
         try:
             for number in range(1, options.judges + 1):
-                verdicts.append(_hear(case, Conversation(model, _brief(case, f"judge/{number}"))))
+                conversation = Conversation(model, _brief(case, f"judge/{number}", papers))
+                verdicts.append(_hear(case, conversation, pdf))
         except (InfrastructureError, LimitReached, AgentFailure) as failure:
             # By way of the journal, which removes a key that a provider's message may quote.
             error = journal.append(Warned(message=str(failure))).message
@@ -95,7 +102,7 @@ def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, options:
     )
 
 
-def _hear(case: Case, conversation: Conversation) -> Verdict:
+def _hear(case: Case, conversation: Conversation, pdf: PdfClient) -> Verdict:
     submission = conversation.submission_after(reminder=_PROMPTS.render("submit"))
     if submission is None:
         raise AgentFailure("The judge ended without calling SubmitVerdict.")
@@ -104,10 +111,12 @@ def _hear(case: Case, conversation: Conversation) -> Verdict:
         Finding(finding=item) if isinstance(item, str) else Finding(**dict(item)) for item in given.findings
     )
     folders = [case.directory.path, case.directory.outputs, case.pack.root]
-    return Verdict.model_validate({**dict(given), "findings": [checked(f, boundary, folders) for f in cited]})
+    return Verdict.model_validate(
+        {**dict(given), "findings": [checked(f, boundary, folders, pdf) for f in cited]}
+    )
 
 
-def _brief(case: Case, key: str) -> Brief:
+def _brief(case: Case, key: str, papers: Tool[Any]) -> Brief:
     boundary = _reach(case)
     submit = Tool(
         "SubmitVerdict",
@@ -122,6 +131,9 @@ def _brief(case: Case, key: str) -> Brief:
         pack_files=listing(boundary, case.pack.root),
     )
     tools: list[Tool[Any]] = [read_tool(boundary), glob_tool(boundary), grep_tool(boundary), submit]
+    files = (*case.pack.root.rglob("*"), *(path for path, _ in nofollow.walk(case.directory.path)))
+    if any(path.suffix.lower() == ".pdf" for path in files):
+        tools.append(papers)
     return Brief(key, "judge", _PROMPTS.render("judge_system"), task, tools, MAX_TURNS, ends_with=submit.name)
 
 

@@ -2,25 +2,41 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from harness.files import MIB
+from harness.pdf.client import PdfClient
+from harness.pdf.document import MAX_BYTES, BadPdf, ParserUnavailable
+from harness.plans.sources.search import Search
+from harness.plans.sources.spelling import fragments_of
+from harness.plans.sources.texts import Text
 from harness.runs.verdict import Finding
 from harness.sandbox.boundary import Boundary
 
 _PIECE = 8 * MIB
 
 
-def checked(finding: Finding, boundary: Boundary, folders: list[Path]) -> Finding:
+def checked(finding: Finding, boundary: Boundary, folders: list[Path], pdf: PdfClient) -> Finding:
     """`folders` are where a relative path may start."""
     if not finding.file or not (finding.quotation or "").strip():
         return finding.model_copy(update={"verified": False})
     name = re.sub(r":\d+(-\d+)?$", "", finding.file.strip("` "))
     paths = (folder / spelling for folder in folders for spelling in (name, name.removeprefix("artifacts/")))
-    wanted = _flat(f"\n{finding.quotation}".encode(errors="replace"))
+    quotation = finding.quotation or ""
+    holds = partial(_is_in_pdf, pdf) if name.lower().endswith(".pdf") else _holds
     return finding.model_copy(
-        update={"verified": any(_holds(boundary, path, wanted) for path in dict.fromkeys(paths))}
+        update={"verified": any(holds(boundary, p, quotation) for p in dict.fromkeys(paths))}
     )
+
+
+def _is_in_pdf(pdf: PdfClient, boundary: Boundary, path: Path, quotation: str) -> bool:
+    with suppress(OSError, UnicodeError, BadPdf, ParserUnavailable):
+        pages = [page.markdown for page in pdf.parse(boundary.read_bytes(path, MAX_BYTES)).pages]
+        return bool(
+            (fragments := fragments_of(quotation)) and Text(path.name, pages).places(Search(fragments))
+        )
+    return False
 
 
 def _flat(data: bytes) -> bytes:
@@ -28,7 +44,8 @@ def _flat(data: bytes) -> bytes:
     return b" ".join(data.replace(b"\n  | ", b"\n").split())
 
 
-def _holds(boundary: Boundary, path: Path, wanted: bytes) -> bool:
+def _holds(boundary: Boundary, path: Path, quotation: str) -> bool:
+    wanted = _flat(f"\n{quotation}".encode(errors="replace"))
     with suppress(OSError, UnicodeError), boundary.open_to_read(path) as file:
         carried = b""
         while piece := file.read(_PIECE):

@@ -49,16 +49,15 @@ def known_secrets(options: Options) -> tuple[str, ...]:
 def read_key_file(path: Path | None) -> Mapping[str, str]:
     if path is None:
         return {}
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
     text = read_text(path)
     if path.stat().st_mode & 0o077:
         raise InputError(f"{path}: others can read this key file. Run: chmod 600 {path}")
-    keys = {
-        name: value
-        for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items()
-        if value
-    }
+    lines = list(parse_stream(io.StringIO(text)))
+    for line in (line for line in lines if line.error):
+        raise InputError(f"{path}, near line {line.original.line}: it is not NAME=value. Write it so.")
+    keys = {line.key: line.value for line in lines if line.key and line.value}
     if not keys:
         raise InputError(f"{path}: it holds no key. Write one a line, like ANTHROPIC_API_KEY=...")
     return keys

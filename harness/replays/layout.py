@@ -1,6 +1,5 @@
 """Lays out a replay's `outputs/`: what its source's steps were given, and nothing that they wrote."""
 
-import os
 import re
 import stat
 from collections.abc import Iterable, Mapping
@@ -19,9 +18,9 @@ from harness.plans.step_files import is_script, place_in_outputs
 from harness.replays.source import Source
 from harness.runs.directory import RunDirectory, claim_folder
 from harness.runs.events import StepFinished
-from harness.runs.exported import Export, read_export
+from harness.runs.exported import read_export
 from harness.runs.manifest import Entry
-from harness.sandbox import nofollow
+from harness.sandbox import nofollow, unpacked
 from harness.sandbox.hashing import hash_tree
 from harness.sandbox.output import LOGS
 
@@ -42,6 +41,9 @@ class Layout:
 
     def leaves_out(self, path: Path) -> bool:
         return str(path) in self.left_out or str(path) in _NEVER_COPIED or path.name == "__pycache__"
+
+    def keeps(self, path: Path) -> bool:
+        return not any(map(self.leaves_out, (path, *path.parents)))
 
 
 def before_all_steps(source: Source) -> Layout:
@@ -88,45 +90,26 @@ def lay_out(source: Source, plan: Plan, layout: Layout, root: Path) -> RunDirect
             file.write(content)
         if place in layout.executable or ((was := nofollow.status(old / place)) and was.st_mode & 0o100):
             (directory.outputs / place).chmod(0o755)
-    if export := read_export(source.directory):
-        _restore(export, layout, directory)
+    unpacked.restore(source.directory, directory.outputs, layout.keeps)
     return directory
 
 
 def lost_in_export(source: Source) -> list[str]:
     """What the steps were given, and an export does not have as it was."""
-    if (export := read_export(source.directory)) is None:
+    directory = source.directory
+    if (export := read_export(directory)) is None:
         return []
     layout = before_all_steps(source)
-    given = [
-        name
-        for name in (*export.left_out, *export.redacted)
-        if name.startswith(f"{source.directory.originals.name}/") or _is_given(name, layout)
-    ]
-    now = hash_tree(source.directory.path) if given else {}
+
+    def is_given(name: str) -> bool:
+        if name == directory.journal.name:
+            return "[key]" in source.plan().model_dump_json()
+        place = unpacked.place_of(name)
+        return layout.keeps(place) if place else name.startswith(f"{directory.originals.name}/")
+
+    given = list(filter(is_given, (*export.left_out, *export.redacted)))
+    now = hash_tree(directory.path) if given else {}
     return [name for name in given if now.get(name) != export.original.get(name, Entry())]
-
-
-def _restore(export: Export, layout: Layout, directory: RunDirectory) -> None:
-    for name in filter(lambda name: _is_given(name, layout), export.executables):
-        with suppress(OSError), nofollow.open_to_read(directory.path / name) as file:
-            os.chmod(file.fileno(), 0o755)
-    for name, target in export.links.items():
-        if _is_given(name, layout):
-            with (
-                suppress(OSError, ValueError),
-                nofollow.directory((directory.path / name).parent, create=True) as folder,
-            ):
-                os.symlink(target, Path(name).name, dir_fd=folder)
-
-
-def _is_given(name: str, layout: Layout) -> bool:
-    """`name` is a path in the run. It comes from a file, so it may try to lead out."""
-    top, _, place = name.partition("/")
-    path = Path(place)
-    if top != "outputs" or not place or path.is_absolute() or ".." in path.parts:
-        return False
-    return not any(map(layout.leaves_out, (path, *path.parents)))
 
 
 def _places(plan: Plan, paths: Iterable[str]) -> list[str]:

@@ -15,6 +15,7 @@ from harness.runs.events import Evidence, Replayed
 from harness.runs.history import History
 from harness.runs.run import Run
 from harness.runs.verification import record_replay, replays_of
+from harness.sandbox.unpacked import still_missing
 from harness.stop import Stop
 
 
@@ -73,7 +74,11 @@ def _compare(
     found = ["it wrote no report"] if not checks and after.report.text is None else list(at_fault.values())
     if not found and (checks or not (differing := differing_values(before.report, after.report))):
         return "replayed", "A fresh replay gave the same answers.", []
-    if lost := lost_in_export(parent):
+    lost = lost_in_export(parent)
+    # A pack's own grader reads the parent's outputs too.
+    if any(check.script and check.name in at_fault for check in checks):
+        lost += still_missing(parent.directory, links_too=True)
+    if lost:
         unsettled = f"the export left out or cut {', '.join(lost[:5])}. Put that back, and replay again"
     elif broken := why_inconclusive(replay, run, parent.execution):
         unsettled = broken.reason

@@ -53,8 +53,8 @@ class Comparison(Record):
 def compare(a: Dossier, b: Dossier) -> Comparison:
     first, second = _facts(a), _facts(b)
     return Comparison(
-        a=str(a.directory.path),
-        b=str(b.directory.path),
+        a=str(a.directory.grading),
+        b=str(b.directory.grading),
         lineage=tuple(lineage(a, b)),
         sections=tuple(_section(topic, first[topic], second[topic]) for topic in first),
     )

@@ -16,7 +16,7 @@ from harness.plans.outline import InvalidDocument
 from harness.plans.plan import Plan
 from harness.replays.source import Source
 from harness.reports.redaction import Redactor
-from harness.reports.withholding import without_the_key
+from harness.reports.withholding import WITHHELD, without_the_key
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
     Citation,
@@ -27,9 +27,11 @@ from harness.runs.events import (
     StepFinished,
     StepOutcome,
 )
+from harness.runs.exported import read_export
 from harness.runs.foreign import foreign_history, is_ours, looks_like_a_run
 from harness.runs.history import History
 from harness.runs.journal import read_events
+from harness.runs.manifest import read_manifest
 from harness.runs.run import Run, as_it_stands, ending, find_attempts, read_history
 from harness.runs.verdict import Evaluation, Results
 from harness.runs.verification import replays_of
@@ -94,13 +96,28 @@ class Dossier:
         """The folder that holds what the agent wrote."""
         return outputs_of(self.directory, self.history)
 
+    def is_for_graders(self, relative: Path) -> bool:
+        """The grading. Another runner may also have archived parts of the pack, at any depth."""
+        parts = [part.lower() for part in relative.parts]
+        is_of_a_pack = any(
+            part in ("reference", "meta", "checks.yaml") or "repro_eval" in part for part in parts
+        )
+        return parts[0] in self.directory.gradings or (self.is_foreign and is_of_a_pack)
+
+    @property
+    def has_answers(self) -> bool:
+        """An export may have come without them."""
+        evaluation = self.run.evaluation
+        is_withheld = evaluation and any(check.expected == WITHHELD for check in evaluation.checks)
+        return self.disclosure.with_answers and not is_withheld
+
     @cached_property
     def files(self) -> dict[str, int]:
         """The size of each regular file in `outputs`, less what only graders may read."""
 
         def is_hidden(path: Path) -> bool:
             in_run = (self.outputs / path).relative_to(self.directory.path)
-            is_barred = self.directory.is_for_graders(in_run) or str(in_run) in self.omitted
+            is_barred = self.is_for_graders(in_run) or str(in_run) in self.omitted
             return is_barred or path.name.startswith(".") or path.name == "__pycache__"
 
         found = nofollow.walk(self.outputs, is_hidden)
@@ -154,12 +171,13 @@ class Dossier:
 
 
 def open_dossier(path: Path, disclosure: Disclosure) -> Dossier:
-    directory = _directory_of(path := path.resolve())
+    directory = directory_of(path := path.resolve())
     damage: list[str] = []
     try:
+        _require_journal(directory)
         history = read_history(directory)
     except InputError as error:
-        if not is_ours(directory):
+        if not looks_like_a_run(directory.path):
             raise
         history, damage = _salvage(directory), [str(error)]
     try:
@@ -190,7 +208,7 @@ def one_run(folder: Path) -> Path:
     return runs[0]
 
 
-def _directory_of(path: Path) -> RunDirectory:
+def directory_of(path: Path) -> RunDirectory:
     """A folder that `--evaluate --out` wrote stands for the run that it grades."""
     here = RunDirectory(path)
     if not here.journal.exists():
@@ -199,6 +217,16 @@ def _directory_of(path: Path) -> RunDirectory:
             if run != path and run.name == path.name and looks_like_a_run(run):
                 return RunDirectory(run, grading=path)
     return here
+
+
+def _require_journal(directory: RunDirectory) -> None:
+    """Without its first line, a run of ours would pass for another runner's."""
+    try:
+        sealed = None if is_ours(directory) else read_manifest(directory)
+    except InputError:
+        return
+    if sealed and directory.journal.name in sealed.files and not read_export(directory):
+        raise InputError(f"{directory.journal}: it is missing, or is not the one that was sealed.")
 
 
 def _salvage(directory: RunDirectory) -> History:

@@ -22,7 +22,22 @@ _AT_A_WORDS_START = [
     )
 ]
 # As in a shell, Python, YAML or JSON, also inside the journal's JSON or a page.
-_QUOTE = rb"(?:\\*[\"']|&#3[49];)?"
+_QUOTE = rb"(?:\\*[\"']|&#3[49];)"
+_ASSIGNED = rb"%s?\]? {0,40}[=:] {0,40}" % _QUOTE
+# What starts like a variable, a placeholder or a path, or is one in capitals, only says where a key is.
+_IN_QUOTES = rb"%s(?![$<{%%/~]|&lt;|[A-Z_]+\b)([^\s\"'\\&<>]{8,})" % _QUOTE
+_BARE = rb"(?=[\w+/.-]{0,200}\d|[A-Za-z]{20})(?!/)([\w+/.-]{16,}+=*)(?![(\[])"
+_ENDINGS = (
+    "api_key",
+    "apikey",
+    "secret",
+    "secret_key",
+    "access_key",
+    "password",
+    "api_token",
+    "access_token",
+)
+_NAMES = (*_ENDINGS, *map(str.upper, _ENDINGS), "auth_token", "_TOKEN", "apiKey")
 _ANYWHERE = [
     re.compile(pattern)
     for pattern in (
@@ -33,16 +48,15 @@ _ANYWHERE = [
         rb"glpat-[\w-]{20,}",
         rb"xox[abprs]-[\w-]{20,}",
         rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[\w+/=\s|]|\\{1,4}[nrt]){40,20000})",
-        rb"://[\w.%+-]{1,100}:([\w.%+!*~=-]{4,200})@\w",
+        rb"://[\w.%+-]{1,100}:(?![${])([^\s\"'\\@/<>]{1,200})@\w",
         rb"Bearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)",
-        *(
-            rb"%s%s ?[=:] ?%s((?=[\w+/-]{0,200}\d)[\w+/-]{16,}=*)(?![\w.(\[+/-])" % (name, _QUOTE, _QUOTE)
-            for name in (b"API_KEY", b"api_key", b"_TOKEN", b"SECRET", b"ACCESS_KEY", b"PASSWORD")
-        ),
+        *(rb"%s%s(?:%s|%s)" % (name.encode(), _ASSIGNED, _IN_QUOTES, _BARE) for name in _NAMES),
     )
 ]
-# The header of a VASP potential, also with a tool's line numbers. A script that names it does not match.
-_POTCAR = re.compile(rb"parameters from PSCTR are:(?:[\s\d|]|\\[nrt]){1,120}VRHFIN")
+# A VASP potential's header, with whatever a tool puts before each line; and the end of its tables.
+# A script that names these words does not match.
+_POTCAR_START = re.compile(rb"parameters from PSCTR are:[\s\S]{1,1000}?VRHFIN ?= ?[A-Z][a-z]?\b")
+_POTCAR_END = re.compile(rb"E[+-]\d\d *(?:\n|\\+n)[^\n\\]{0,300}?(?:\\+t)? End of Dataset")
 
 
 class Redactor:
@@ -83,11 +97,16 @@ def pieces(content: Content, cuts: Iterable[Cut], size: int = 1 << 20) -> Iterat
 
 
 def holds_a_potcar(content: Content) -> bool:
-    return _POTCAR.search(content) is not None
+    is_end = content.find(b"End of Dataset") >= 0 and _POTCAR_END.search(content)
+    return bool(is_end or _POTCAR_START.search(content))
 
 
 def unless_licensed(text: str) -> str:
-    return LICENSED if "PSCTR" in text and holds_a_potcar(text.encode(errors="replace")) else text
+    return (
+        LICENSED
+        if ("PSCTR" in text or "End of Dataset" in text) and holds_a_potcar(text.encode(errors="replace"))
+        else text
+    )
 
 
 def potcar_passages(content: Content, *, is_json: bool) -> list[Cut]:

@@ -1,23 +1,18 @@
 """Finds the runs in suites and folders, and sorts them into claims and conditions."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.claims.catalog import tags_of
 from harness.errors import InputError
 from harness.options import Options
-from harness.reports.dossier import Disclosure, Dossier, open_dossier
+from harness.reports.conditions import NO_JUDGE, Conditions
+from harness.reports.dossier import Disclosure, Dossier, directory_of, open_dossier
 from harness.runs.directory import RunDirectory
 from harness.runs.run import GRADED, find_runs, is_replay
-from harness.suites.planning import CIRCUMSTANCES
 from harness.suites.suite import Claim, Slot, Standing, State, definition_file, open_suite
-from harness.suites.summary import Trial
-
-# They make no other condition: where the server was, where the run paused, and which judge was wished for.
-_INCIDENTAL = CIRCUMSTANCES | {"models", "base_url", "stop_after", "no_judge"}
-_INCIDENTAL |= {"judge_provider", "judge_model", "judge_base_url"}
+from harness.suites.summary import Summary, Trial, summarize_trials
 
 
 @dataclass(frozen=True)
@@ -34,6 +29,7 @@ class Entry:
     # Both None for a suite's run that has not begun.
     path: Path | None
     dossier: Dossier | None
+    # Its condition is only a key until `Roster.summarize`.
     # None for what does not count: a replay beside other runs, and a second copy, as `--archive` leaves.
     trial: Trial | None
 
@@ -42,15 +38,14 @@ class Roster:
     """Opens one run at a time as it is walked, for a thousand journals would not fit in memory."""
 
     def __init__(self, folders: Sequence[Path], disclosure: Disclosure) -> None:
-        self._found, self._disclosure, self._conditions = _find_all(folders), disclosure, _Conditions()
+        self._found, self._disclosure, self._conditions = _find_all(folders), disclosure, Conditions()
         self.paths = [found.path for found in self._found if found.path]
-        # These two fill as it is walked.
-        self.conditions = self._conditions.options
+        # This fills as it is walked.
         self.unreadable: list[str] = []
 
     def __iter__(self) -> Iterator[Entry]:
         seen, only_replays = set(), all(is_replay(RunDirectory(path)) for path in self.paths)
-        for found in sorted(self._found, key=lambda found: found.slot is None):
+        for found in sorted(self._found, key=_precedence):
             dossier, counts = None, found.slot is not None
             try:
                 dossier = open_dossier(found.path, self._disclosure) if found.path else None
@@ -61,7 +56,34 @@ class Roster:
                 is_new = (start.directory, start.time) not in seen
                 seen.add((start.directory, start.time))
                 counts |= is_new and (not start.parent or only_replays)
-            yield Entry(found.path, dossier, self._conditions.trial(found, dossier) if counts else None)
+            yield Entry(found.path, dossier, self._trial(found, dossier) if counts else None)
+
+    def summarize(self, trials: Iterable[Trial], floor: float | None = None) -> tuple[list[Trial], Summary]:
+        """The trials under their conditions' names, and their figures."""
+        named = self._conditions.named()
+        renamed = [replace(trial, condition=named[trial.condition][0]) for trial in trials]
+        return renamed, summarize_trials(dict(named.values()), renamed, floor)
+
+    def _trial(self, found: _Found, dossier: Dossier | None) -> Trial:
+        if (slot := found.slot) and found.options:
+            return Trial(
+                self._conditions.key_of(slot.condition, found.options, None), slot.claim, slot.standing()
+            )
+        assert dossier
+        results, pack = dossier.results, dossier.pack
+        # What the run really had, and not what `auto` or a default stood for.
+        had = {name: getattr(results, name) for name in ("agent", "model", "isolation", "verify")}
+        name = f"{results.agent} {results.model or ''}".strip() + "".join(f" + {s}" for s in results.skills)
+        is_unjudged = results.success is not None and results.status != "stopped"
+        judge = results.judge or (NO_JUDGE if is_unjudged else None)
+        key = self._conditions.key_of(name, dossier.history.start.options.model_copy(update=had), judge)
+        claim = Claim(id=results.claim_id, path=Path(), tags=tags_of(pack) if pack else ())
+        return Trial(key, claim, Standing(_state(dossier), results))
+
+
+def _precedence(found: _Found) -> tuple[bool, bool]:
+    """Of one run found twice, a suite's counts, and else the grading that `--evaluate --out` gave it."""
+    return found.slot is None, not (found.path and directory_of(found.path).path != found.path)
 
 
 def _find_all(folders: Sequence[Path]) -> list[_Found]:
@@ -89,49 +111,6 @@ def _in_folder(folder: Path) -> Iterator[_Found]:
         own = run if (run := slot.run()) and run.is_dir() else None
         yield _Found(own, slot, suite.definition.conditions[slot.condition])
         yield from (_Found(path) for path in find_runs(slot.folder, must_exist=False) if path != own)
-
-
-class _Conditions:
-    """Names each set of options. Runs outside a suite are of one condition if their settings agree."""
-
-    def __init__(self) -> None:
-        self.options: dict[str, Options] = {}
-        self._alike: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        # By label, the judge of its runs that have a verdict.
-        self._judges: dict[str, str] = {}
-
-    def trial(self, found: _Found, dossier: Dossier | None) -> Trial:
-        if slot := found.slot:
-            assert found.options
-            return Trial(self._label(slot.condition, found.options, None), slot.claim, slot.standing())
-        assert dossier
-        results, pack = dossier.results, dossier.pack
-        # What the run really had, and not what `auto` or a default stood for.
-        had = {name: getattr(results, name) for name in ("agent", "model", "isolation", "verify")}
-        wished = f"{results.agent} {results.model or ''}".strip() + "".join(f" + {s}" for s in results.skills)
-        judge = None if results.success is None else results.judge or "none"
-        label = self._label(wished, dossier.history.start.options.model_copy(update=had), judge)
-        claim = Claim(id=results.claim_id, path=Path(), tags=tags_of(pack) if pack else ())
-        return Trial(label, claim, Standing(_state(dossier), results))
-
-    def _label(self, wished: str, options: Options, judge: str | None) -> str:
-        settings = {name: value for name, value in options if name not in _INCIDENTAL}
-        alike = self._alike[wished, repr(settings)]
-        label = next((name for name in alike if judge in (None, self._judges.get(name, judge))), None)
-        if label is None:
-            label = wished
-            if first := self.options.get(wished):
-                flags = [
-                    f"{n.replace('_', '-')} {v}"[:40] for n, v in settings.items() if getattr(first, n) != v
-                ]
-                label += f" ({', '.join(flags[:3]) if flags else f'judge {judge}'})"
-            if label in self.options:
-                label += f" {len(self.options) + 1}"
-            self.options[label] = options
-            alike.append(label)
-        if judge:
-            self._judges[label] = judge
-        return label
 
 
 def _state(dossier: Dossier) -> State:

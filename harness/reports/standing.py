@@ -7,8 +7,9 @@ from harness.errors import InputError
 from harness.files import MIB
 from harness.reports.dossier import Dossier
 from harness.runs.foreign import recorded_score
-from harness.runs.manifest import read_manifest
+from harness.runs.manifest import Manifest, read_manifest
 from harness.runs.wording import EVIDENCE, label_of, why_no_success
+from harness.sandbox.hashing import hash_pack
 from harness.sandbox.seal import differences, take_manifest
 
 # A larger run's seal is left to `automat verify`, so that a page stays quick to build.
@@ -55,8 +56,15 @@ def seal_state(dossier: Dossier) -> tuple[bool | None, str]:
         found = differences(dossier.directory, sealed, take_manifest(dossier.directory, None))
         changes = ", ".join(f"{difference.path} is {difference.change}" for difference in found[:3])
         more = f", and {len(found) - 3} more" if len(found) > 3 else ""
-        return not found, changes + more or "whole"
+        return not found, changes + more or f"whole{_pack_state(dossier, sealed)}"
     return (None, "none") if dossier.is_foreign else (False, "manifest.json cannot be read")
+
+
+def _pack_state(dossier: Dossier, sealed: Manifest) -> str:
+    """A pack may rightly change later, as when its key is mended or it adopts a solution."""
+    is_small = sum(entry.size for entry in sealed.pack.values()) <= _CHECKED_UP_TO
+    has_changed = dossier.pack and sealed.pack and is_small and hash_pack(dossier.pack.root) != sealed.pack
+    return ", but its pack has changed since" if has_changed else ""
 
 
 def is_assumed(setting: str) -> bool:

@@ -5,7 +5,8 @@ import re
 from harness.runs.verdict import CheckResult, Evaluation, Finding, Verdict
 
 WITHHELD = "[withheld]"
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?")
+# One or two digits at the end of a word, as in C11 or step2, are part of a name.
+_NUMBER = re.compile(r"(?:(?<![^\W_])|(?=\d{3}|\d+\.\d))\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?")
 _FOR_GRADERS = re.compile(r"(?:^|/)(?:reference|meta)/|checks\.ya?ml|reproduction\.txt", re.IGNORECASE)
 # How the result of a pack's own grader begins. Its reason is whatever that grader printed.
 _SCRIPTED = "a pass from "
@@ -57,7 +58,7 @@ def _verdict(verdict: Verdict, mask: _Mask) -> Verdict:
 
 def _finding(finding: Finding, mask: _Mask) -> Finding:
     if _FOR_GRADERS.search(finding.file or ""):
-        return Finding(finding=WITHHELD, file=finding.file, verified=finding.verified)
+        return Finding(finding=WITHHELD, verified=finding.verified)
     # A quotation that we found in the run is the agent's own text. Any other may be from anywhere.
-    quotation = finding.quotation if finding.verified else None
-    return finding.model_copy(update={"finding": mask(finding.finding), "quotation": quotation})
+    source = {} if finding.verified else {"quotation": None, "file": finding.file and mask(finding.file)}
+    return finding.model_copy(update={"finding": mask(finding.finding), **source})

@@ -14,6 +14,7 @@ from harness.files import Record, write_atomically, write_record
 from harness.runs.events import Phase
 
 _RESERVE_BYTES = 256 * 1024
+SUITE_FILE = "suite.json"
 _PENDING = "pending"
 _TRANSIENT = re.compile(r"\.lease\.\d+|\.reserve|\.[^/]*\.tmp")
 # For each accepted document: the stem of its markdown, and that of its parsed fields.
@@ -55,6 +56,7 @@ class RunDirectory:
         self.originals = path / "originals"
         self.manifest = path / "manifest.json"
         self.export = path / "export.json"
+        self.crate = path / "ro-crate-metadata.json"
         self.outputs = path / "outputs"
         self.journal = path / "events.jsonl"
         self.trace = path / "trace.log"
@@ -81,11 +83,6 @@ class RunDirectory:
     def is_no_part(self, relative: Path) -> bool:
         """What a live process keeps here, and an archive's copy of the pack."""
         return str(relative) == "agent_view" or bool(_TRANSIENT.fullmatch(str(relative)))
-
-    def is_for_graders(self, relative: Path) -> bool:
-        """The grading, and the parts of a pack that another runner may have archived with its run."""
-        top = relative.parts[0].lower()
-        return top in (*self.gradings, "reference", "meta") or top.startswith("repro_eval")
 
     def require_room_for_grading(self) -> None:
         with suppress(OSError):

@@ -27,6 +27,7 @@ class Export(Record):
 
 
 def read_export(directory: RunDirectory) -> Export | None:
-    if not directory.export.is_file():
+    """Another runner may have an `export.json` of its own, but hardly beside a crate's description."""
+    if not (directory.export.is_file() and directory.crate.is_file()):
         return None
     return read_record(directory.export, Export, fix="Unpack the zip again.")

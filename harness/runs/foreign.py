@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.files import MIB, read_text
 from harness.options import Options
-from harness.runs.directory import RunDirectory
+from harness.runs.directory import SUITE_FILE, RunDirectory
 from harness.runs.events import RunEnded, RunStarted
 from harness.runs.history import History
 
@@ -27,6 +27,8 @@ def is_ours(directory: RunDirectory) -> bool:
 
 
 def require_ours(directory: RunDirectory) -> None:
+    if (directory.path / SUITE_FILE).is_file():
+        raise InputError(f"{directory.path}: it is a suite. Its `automat suite run` command goes on with it.")
     if not is_ours(directory):
         cause = "AutoMat did not write it" if directory.journal.exists() else "there is no such file"
         raise InputError(f"{directory.journal}: {cause}. Give a run's directory, as `automat status` lists.")

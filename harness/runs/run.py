@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.files import read_record, write_record
-from harness.runs.directory import RunDirectory
+from harness.runs.directory import SUITE_FILE, RunDirectory
 from harness.runs.events import (
     Concluded,
     Diagnosed,
@@ -73,7 +73,11 @@ class Run:
 
 
 def find_runs(folder: Path, *, must_exist: bool = True) -> list[Path]:
-    """The run that `folder` is, or those directly inside it."""
+    """The run that `folder` is, those directly inside it, or a suite's."""
+    if (folder / SUITE_FILE).is_file() and (
+        runs := sorted(filter(looks_like_a_run, folder.glob("runs/*/*/*/*")))
+    ):
+        return runs
     is_run, directory = looks_like_a_run(folder), RunDirectory(folder)
     if is_run and (is_ours(directory) or directory.trace.exists()):
         return [folder]

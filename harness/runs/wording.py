@@ -32,10 +32,13 @@ def price(cost_usd: float | None) -> str:
 
 def why_no_success(run: Run) -> str:
     results = run.results
-    if results.reason or results.success or not run.evaluation:
+    if results.reason or results.success is not False:
         return results.reason or ""
-    failed = [check.name for check in run.evaluation.checks if check.passed is False]
-    causes = [f"failed checks: {', '.join(failed)}"] if failed else []
+    failed = (
+        [check.name for check in run.evaluation.checks if check.passed is False] if run.evaluation else []
+    )
+    count = results.checks.total - results.checks.passed
+    causes = [f"failed checks: {', '.join(failed) or count}"] if count else []
     if results.evidence in ("copied", "not_replayable"):
         causes.append(EVIDENCE[results.evidence])
     if results.score and results.score < PASSING_SCORE:

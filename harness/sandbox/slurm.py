@@ -6,9 +6,10 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
-from harness.errors import InfrastructureError
+from harness.errors import InfrastructureError, InputError
 from harness.options import Slurm
 from harness.pdf.settings import ClientSettings
 from harness.sandbox.policy import passed_variables
@@ -66,6 +67,17 @@ def resources(site: Slurm, cores: int, gpus: int, memory: str | None, seconds: f
         *(f"--{name}={value}" for name, value in flags.items() if value),
         *site.options,
     ]
+
+
+@cache
+def require_known(site: Slurm) -> None:
+    """Refuses a partition, an account or a flag that the cluster lacks, before any money is spent."""
+    try:
+        call("sbatch", "--test-only", *resources(site, 1, 0, None, site.time), script="#!/bin/sh\n")
+    except InfrastructureError as error:
+        # Any other fault may pass, and shows when a job is submitted.
+        if re.search(r"(?i)invalid (partition|account|qos)|unrecognized option", str(error)):
+            raise InputError(f"[slurm] in automat.toml: {error}. Mend that setting.") from None
 
 
 def submit(command: Sequence[str], flags: Sequence[str], name: str, log: Path, secrets: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from harness.llm.keys import is_on_file
 from harness.options import Options
 from harness.pdf.settings import TOKEN_VARIABLE
 from harness.preflight import REPLAY, prepare
+from harness.sandbox import slurm
 from harness.suites.request import Request
 from harness.suites.suite import Claim, Definition, Suite, definition_file, open_suite
 
@@ -15,7 +16,8 @@ from harness.suites.suite import Claim, Definition, Suite, definition_file, open
 CIRCUMSTANCES = {"site", "slurm", "key_file", "max_outage", "grace", "archive", "artifacts_root", "steps"}
 
 
-def plan_suite(request: Request, *, on_slurm: bool) -> Suite:
+def plan_suite(request: Request, *, on_slurm: bool) -> tuple[Suite, set[str]]:
+    """Also the names of the slots that this request asks for. The suite may have more, from earlier ones."""
     packs: dict[str, Pack] = {}
     for pack in map(load_pack, request.packs):
         if packs.setdefault(pack.claim_id, pack).root != pack.root:
@@ -34,9 +36,10 @@ def plan_suite(request: Request, *, on_slurm: bool) -> Suite:
     definition = Definition(
         claims=claims, conditions=conditions, repeats=request.repeats, budget=request.budget
     )
+    asked = {slot.name for slot in Suite(request.out, definition).slots()}
     if definition_file(request.out).exists():
         definition = _grown(open_suite(request.out), definition)
-    return Suite(request.out.resolve(), definition)
+    return Suite(request.out.resolve(), definition), asked
 
 
 def _settled(pack: Pack, options: Options, request: Request, on_slurm: bool) -> Options:
@@ -44,6 +47,8 @@ def _settled(pack: Pack, options: Options, request: Request, on_slurm: bool) -> 
         raise InputError("A suite neither pauses nor replays. Leave out --stop-after, and name an agent.")
     if on_slurm and options.steps == "slurm":
         raise InputError("--slurm puts whole runs on the nodes, and --steps slurm only their steps. Use one.")
+    if on_slurm:
+        slurm.require_known(options.slurm)
     # Isolation is the node's matter, and is checked there.
     here = {"isolation": "none", "no_network": False} if on_slurm else {}
     prepared = prepare(pack, options.updated(here), None, None)

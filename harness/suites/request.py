@@ -1,6 +1,7 @@
 """What `automat suite run` was asked for, from its arguments or from a `suite.yaml`."""
 
 import glob
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ def read_request(
             for path in _expand(file, pattern)
         ]
         repeats, budget = repeats or matrix.repeats, budget or matrix.budget
-        out = out or (matrix.out and file.parent / matrix.out)
+        out = out or (matrix.out and file.parent / matrix.out.expanduser())
     else:
         options = resolve_options(flags)
         conditions = {options.agent_name: options}
@@ -64,7 +65,7 @@ def read_request(
     packs = list(dict.fromkeys(pack for source in sources for pack in packs_in(source) or [source]))
     if len(packs) * len(conditions) * (repeats or 1) > MAX_RUNS:
         raise InputError(f"That is more than {MAX_RUNS:,} runs. Split the suite.")
-    return Request(packs, conditions, repeats or 1, budget, out)
+    return Request(packs, conditions, repeats or 1, budget, out.expanduser())
 
 
 def _names(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,11 +90,11 @@ def _condition(file: Path, matrix: Matrix, label: str, flags: Mapping[str, objec
         raise InputError(f"{file}: a key does not belong in this file. Set the provider's variable instead.")
     options = resolve_options({}).updated(defaults, str(file)).updated(flags).updated(own, f"{file}: {label}")
     return options.updated(
-        {"skill": [beside if (beside := file.parent / s).is_dir() else s for s in options.skill]}
+        {"skill": [beside if (beside := file.parent / s.expanduser()).is_dir() else s for s in options.skill]}
     )
 
 
 def _expand(file: Path, pattern: str) -> list[Path]:
     """Relative to the file, where they exist there."""
-    found = sorted(glob.glob(pattern, root_dir=file.parent))
+    found = sorted(glob.glob(os.path.expanduser(pattern), root_dir=file.parent))
     return [file.parent / name for name in found if (file.parent / name).is_dir()] or [Path(pattern)]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from harness.files import write_atomically
 from harness.runs.events import Event, Metered, Replied
-from harness.suites.suite import Slot, Suite
+from harness.runs.journal import Listener
+from harness.suites.suite import Slot, Suite, slot_of
 
 # Adding up all the files takes at most this share of a run's time.
 _COUNTING_SHARE = 0.02
@@ -42,6 +43,19 @@ class Till:
                 self._on_spent()
             took = time.monotonic() - started
             self._next_count = started + (took / _COUNTING_SHARE if took > 0.05 else 0)
+
+
+def counting(run: Path, listener: Listener) -> Listener:
+    """For a run that the operator resumes by hand. If it is a suite's, the suite learns what it spends."""
+    if (found := slot_of(run)) is None:
+        return listener
+    till = Till(*found, on_spent=lambda: None)
+
+    def listen(event: Event) -> None:
+        till(event)
+        listener(event)
+
+    return listen
 
 
 def _amount(file: Path) -> float:

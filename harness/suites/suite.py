@@ -9,7 +9,7 @@ from typing import Literal
 from harness.errors import InputError
 from harness.files import Frozen, Record, read_record
 from harness.options import Options
-from harness.runs.directory import RunDirectory
+from harness.runs.directory import SUITE_FILE, RunDirectory
 from harness.runs.lease import read_lease
 from harness.runs.run import GRADED
 from harness.runs.verdict import Results
@@ -109,10 +109,21 @@ class Suite:
 
 
 def definition_file(folder: Path) -> Path:
-    return folder / "suite.json"
+    return folder / SUITE_FILE
+
+
+def slot_of(run: Path) -> tuple[Suite, Slot] | None:
+    """For a run that is a suite's."""
+    folders = run.resolve().parents
+    if len(folders) < 5 or not definition_file(folders[4]).is_file():
+        return None
+    suite = open_suite(folders[4])
+    return next(((suite, slot) for slot in suite.slots() if slot.folder == folders[0]), None)
 
 
 def open_suite(folder: Path) -> Suite:
+    if folder.is_file():
+        raise InputError(f"{folder}: it is a file. Give the suite's folder, which its `out` names.")
     if not definition_file(folder).is_file():
         raise InputError(
             f"{definition_file(folder)}: there is no such file. Give the --out of `automat suite run`."

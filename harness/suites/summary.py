@@ -147,6 +147,8 @@ def _condition(options: Options, trials: Sequence[Trial], graded: Graded) -> Con
 
 def basis_of(runs: Sequence[Results]) -> str:
     """From what the runs really had: `auto` may find another isolation on another node."""
+    if not runs:
+        return "no run has a verdict"
 
     def kinds(values: Iterable[str | None]) -> str:
         return " and ".join(sorted(set(filter(None, values)))) or "none"

@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from harness import InputError, evaluate_run, load_run, resume_run, run_claim
 from tests.model_server import KEY, Call, Fault, Reply
 from tests.scenes import (
     READY,
+    ROOT,
     SECRET,
     bash,
     by_phase,
@@ -15,6 +18,7 @@ from tests.scenes import (
     through,
     verdict,
     write,
+    write_files,
 )
 
 JUDGED = {"no_judge": False}
@@ -40,6 +44,22 @@ def test_the_judge_reads_the_run_and_the_reference_and_its_turns_stay_out_of_the
     agents = [request for request in server.requests if request.phase != "judge"]
     assert run.results.usage.input_tokens == sum(request.size // 4 for request in agents)
     assert run.evaluation.judge.usage.input_tokens == first.size // 4 + second.size // 4
+
+
+def test_the_judge_reads_and_quotes_a_paper_that_is_a_pdf(attempt, server, pack):
+    paper = next(ROOT.glob("claims/si-stillinger-weber/agent_view/paper/*.pdf"))
+    copy = write_files(pack, {"agent_view/paper.pdf": paper.read_bytes()}) / "agent_view/paper.pdf"
+
+    def quoting(request):
+        words = " ".join(re.search(r"\b(?:[a-z]+\s){8}", request.news.partition("===")[2])[0].split())
+        cited = [
+            {"finding": "f", "file": "agent_view/paper.pdf", "quotation": q}
+            for q in (words, f"{words} zebra")
+        ]
+        return does(verdict(findings=cited))
+
+    run = attempt(JUDGED, judge=[does(Call("ParsePDF", {"path": str(copy)})), quoting])
+    assert [finding.verified for finding in run.evaluation.judge.verdict.findings] == [True, False]
 
 
 def test_a_low_score_fails_a_run_whose_checks_pass_and_a_high_one_saves_none(attempt):

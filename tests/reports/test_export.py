@@ -140,11 +140,44 @@ def test_it_replays_elsewhere_with_its_links_modes_and_empty_folders(export, att
 
 
 def test_an_unfinished_run_is_taken_up_elsewhere(export, attempt, cli, tmp_path, pack, server):
-    files = export(attempt({"stop_after": "setup"}).path)
+    prepare = bash("cd artifacts; echo 1 > POTCAR; ln -s POTCAR link")
+    phases = {
+        "plan": planning(step("a", f"cat artifacts/link && {WRITE_REPORT}")),
+        "setup": [does(prepare, write("setup_report.md", "Status: ready"))],
+    }
+    files = export(attempt({"stop_after": "setup"}, **phases).path)
     assert "`automat resume .`" in sections(files["HANDOFF.md"])["Left to do"]
     run = carried_away(tmp_path, pack)
     server.script = by_phase()
+    status, _, error = cli("resume", run, api_key=KEY)
+    assert status == 2 and "its export left out outputs/POTCAR" in error
+    (run / "outputs/POTCAR").write_text("1")
     assert cli("resume", run, api_key=KEY)[0] == 0 and load_run(run).results.success
+
+
+def test_a_key_cut_from_the_plan_accuses_nobody(export, cli, tmp_path):
+    command = f"MP_API_KEY=abcd1234efgh5678ijkl; [ ${{#MP_API_KEY}} = 20 ] && {WRITE_REPORT}"
+    pack = make_pack(tmp_path / "pack", plan=plan_of(step("a", command)))
+    export(run_claim(pack, agent="reference").path)
+    run = carried_away(tmp_path, pack)
+    assert "left out or cut events.jsonl" in cli("replay", run)[1] and load_run(run).results.success
+
+
+def test_a_file_that_was_left_out_fails_no_packs_grader(export, cli, tmp_path):
+    plan = plan_of(step("a", f"echo 1 > artifacts/big.xyz; {WRITE_REPORT}"))
+    pack = make_pack(tmp_path / "pack", "- name: shape\n  script: grade.py\n", plan)
+    write_files(pack, {"reference/expected/grade.py": "open('artifacts/big.xyz')"})
+    export(run_claim(pack, agent="reference").path, exclude="*.xyz")
+    run = carried_away(tmp_path, pack)
+    assert "settled nothing" in cli("replay", run)[1] and load_run(run).results.success
+    status, out, _ = cli("--evaluate", artifact_dir=run)
+    assert status == 1 and "NO VERDICT" in out and "outputs/big.xyz" in out
+
+
+def test_a_run_that_lost_its_journal_is_not_exported_as_anothers(cli, pack):
+    run = run_claim(pack, agent="reference").path
+    (run / "events.jsonl").unlink()
+    assert "events.jsonl is missing since" in cli("export", run, out="run.zip")[2]
 
 
 def test_a_missing_environment_names_the_flag(cli, pack):
@@ -327,16 +360,14 @@ def test_inspect_gets_repeats_as_epochs_and_no_zero_for_an_unfinished_run(cli, a
     attempt({"stop_after": "plan"}), run_claim(pack, agent="reference")
     assert cli("export", "artifacts", out="all.eval")[0] == 0
     log = read_eval_log("all.eval")
-    samples = {(sample.id, sample.epoch): sample for sample in log.samples}
-    assert samples.keys() == {
-        (f"automat {model}/squares", 1),
-        (f"automat {model}/squares", 2),
-        ("reference/squares", 1),
-    }
-    paused = samples[f"automat {model}/squares", 2]
+    samples, name = {sample.id: sample for sample in log.samples}, f"squares, automat {model}"
+    assert samples.keys() == {f"{name} #1", f"{name} #2", "squares, reference #1"}
+    paused = samples[f"{name} #2"]
     assert math.isnan(paused.scores["success"].value) and "PAUSED" in paused.error.message
     assert log.results.scores[0].metrics[f"automat {model} accuracy"].value == 1
     assert log.eval.model == "several"
+    run_claim(pack, agent="reference"), cli("export", "artifacts", out="all.eval")
+    assert sorted(sample.epoch for sample in read_eval_log("all.eval").samples) == [1, 1, 2, 2]
 
 
 def test_without_inspect_the_extra_is_named(cli, monkeypatch):

@@ -20,6 +20,11 @@ SECRETS = [
     ("https://me:%s@host/a", "https://me:[key]@host/a"),
     ("Authorization: Bearer %s", "Authorization: Bearer [key]"),
     ("export MP_API_KEY=%s", "export MP_API_KEY=[key]"),
+    ('os.environ["MP_API_KEY"] = "%s"', 'os.environ["MP_API_KEY"] = "[key]"'),
+    ("API_KEY   = 'a.%s'", "API_KEY   = '[key]'"),
+    ("aws_secret_access_key = %s", "aws_secret_access_key = [key]"),
+    ('{"password": "x!%s"}', '{"password": "[key]"}'),
+    ("postgres://bob:a$%s@db", "postgres://bob:[key]@db"),
     ('MPRester(api_key="%s")', 'MPRester(api_key="[key]")'),
     (
         "-----BEGIN RSA PRIVATE KEY-----\n%s\nAb3Ab3Ab3\n-----END",
@@ -45,6 +50,9 @@ def test_a_key_goes_from_text_and_from_json(form, left):
         "api_key=read_the_key_from_file2(path)",
         "hf_energy_of_the_molecule = -76.0267",
         "MAX_TOKEN=4096",
+        'api_key="MP_API_KEY"; API_KEY="$MP_API_KEY"; password = "{password}"',
+        "api_key=settings.materials_project_key",
+        "https://me:${TOKEN}@host",
         "https://host:8080/a@b",
         "sha256 " + "ab12" * 16,
     ],
@@ -74,6 +82,10 @@ def test_pieces_keep_exactly_what_no_cut_covers(content, places, size):
 
 def test_a_potcar_is_told_from_a_script_that_reads_one():
     assert holds_a_potcar(POTCAR.encode()) and holds_a_potcar(json.dumps(POTCAR).encode())
+    assert holds_a_potcar(json.dumps(json.dumps(POTCAR)).encode())
+    assert holds_a_potcar("".join(f"a/POTCAR:7:{line}\n" for line in POTCAR.splitlines()).encode())
+    assert holds_a_potcar(b"  0.31415E+00\n End of Dataset\n")
+    assert not holds_a_potcar(b'scale = 1E+00\nparts = text.split("End of Dataset")')
     assert not holds_a_potcar(b'start = text.index("parameters from PSCTR are:")\nfind("VRHFIN")')
 
 
@@ -88,7 +100,9 @@ def test_no_part_of_an_evaluation_tells_the_key():
         failed("d", None, "7.5 ± 0.05", "report.json has no key 'd'"),
     )
     finding = Finding(
-        finding="It got 50 in step2, not 6.4e1, and fcc for hcp.", file="a.py", quotation="zeta"
+        finding="It got 50 in step2, not 6.4e1, and fcc for hcp. E_61.5 a0x615",
+        file="61.py",
+        quotation="zeta",
     )
     verdict = Verdict(score=2, **SCORES, rationale="zeta", findings=(finding,))
     judge = Judgement(provider="p", model="m", verdict=verdict, verdicts=(verdict,))
@@ -97,7 +111,7 @@ def test_no_part_of_an_evaluation_tells_the_key():
     )
     assert (
         shown.judge.verdict.findings[0].finding
-        == f"It got 50 in step2, not {WITHHELD}, and fcc for {WITHHELD}."
+        == f"It got 50 in step2, not {WITHHELD}, and fcc for {WITHHELD}. E_{WITHHELD} a0x{WITHHELD}"
     )
     assert shown.checks[3].reason == "report.json has no key 'd'"
     assert not any(told in shown.model_dump_json().lower() for told in ("61", "below", "hcp", "zeta", "7.5"))

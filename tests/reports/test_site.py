@@ -20,7 +20,7 @@ from harness.reports.timeline import spans
 from harness.runs import events as e
 from harness.runs.history import History
 from tests.reports.stories import KEY_VALUE, RATIONALE, copy_run, eventful_run, lengthen
-from tests.scenes import ROOT, WRITE_REPORT, bash, make_pack, plan_of, planning, step, write_files
+from tests.scenes import ROOT, WRITE_REPORT, bash, does, make_pack, plan_of, planning, step, write_files
 
 
 def words_of(path):
@@ -118,6 +118,8 @@ def test_a_damaged_run_shows_its_recorded_verdict_and_is_not_ranked(report, pack
 
 def test_a_changed_file_is_named(report, pack):
     run = run_claim(pack, agent="reference").path
+    (pack / "reference/reproduction.txt").write_text("mended")
+    assert "Seal whole, but its pack has changed since" in report(run)
     (run / "outputs/report.json").write_text('{"total": 1}')
     page = report(run)
     assert "not the ones that were sealed: outputs/report.json is changed" in page and "385 ✓ passed" in page
@@ -129,7 +131,7 @@ def test_a_foreign_run_shows_what_there_is_and_then_its_grading(report, cli, tmp
         "analysis_report.md": "Conclusion: supported",
         "report.json": '{"total": 385}',
         "repro_evaluation_results.json": '{"overall_score": 4, "rationale": "it gives the key away"}',
-        "reference/reproduction.txt": "it gives the key away",
+        "sandbox/claim/Reference/reproduction.txt": "it gives the key away",
     }
     run = write_files(tmp_path / "old" / "squares_20250101_000000", files)
     page = report(run)
@@ -138,6 +140,7 @@ def test_a_foreign_run_shows_what_there_is_and_then_its_grading(report, cli, tmp
     assert cli("--evaluate", artifact_dir=run, claim_path=pack, out="graded", no_judge=True)[0] == 0
     page = report("graded", claim_path=pack)
     assert "sum to 385. ✓ SUCCESS 2 of 2 checks passed" in page and "the agent thinks" in page
+    assert "SUCCESS" in report(run, "graded")
 
 
 def test_loose_runs_are_grouped_by_their_settings_and_counted_once(report, attempt, cli):
@@ -147,7 +150,18 @@ def test_loose_runs_are_grouped_by_their_settings_and_counted_once(report, attem
     index, model = report("artifacts", "automat_runs", first.path), first.results.model
     assert "4 runs of 1 claim" in index and len(list(Path("site/runs").iterdir())) == 6
     rows = re.findall(rf"automat {model}( \([^)]*\))? 100% \[\d+%, 100%\] 1 (\d)", index)
-    assert sorted(rows) == [("", "2"), (" (agent-mode hybrid)", "1"), (f" (judge {model})", "1")]
+    assert sorted(rows) == [
+        (" (agent-mode hybrid, no judge)", "1"),
+        (f" (judge {model})", "1"),
+        (" (no judge)", "2"),
+    ]
+
+
+def test_a_run_that_a_limit_stopped_counts_against_its_condition(report, attempt):
+    options = {"no_judge": False, "max_tokens": 40_000}
+    attempt(options)
+    assert attempt(options, plan=[does(bash("true"), input_tokens=50_000)]).results.status == "stopped"
+    assert re.findall(r"(\d+)% \[", report("artifacts")) == ["50"]
 
 
 def test_a_stored_suite_has_a_site_even_where_a_run_has_not_begun(report, tmp_path):

@@ -179,3 +179,11 @@ def test_a_job_that_vanishes_is_our_failure_and_is_submitted_again(tmp_path, mon
     run = run_claim(pack, agent="reference", steps="slurm")
     assert run.results.status == "infrastructure_error" and "no result" in run.results.reason
     assert resume_run(run.path).results.success
+
+
+def test_an_unknown_partition_is_refused_before_any_request(cli, pack, server):
+    Path("automat.toml").write_text('slurm.partition = "batch"')
+    one = cli(claim_path=pack, steps="slurm", isolation="bwrap", base_url=server.url, api_key=KEY)
+    many = cli("suite", "run", pack, out="s", slurm=True, dry_run=True, agent="reference")
+    assert all(status == 2 and "nvalid partition" in error for status, _, error in (one, many))
+    assert not server.requests

@@ -2,12 +2,16 @@ import csv
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 import psutil
 import pytest
 
+from harness import load_run
 from harness.runs.lease import read_lease
+from harness.suites.spending import total_spent
+from harness.suites.suite import open_suite
 from tests.model_server import Fault
 from tests.scenes import (
     WRITE_REPORT,
@@ -127,6 +131,43 @@ def test_the_budget_pauses_the_suite_and_a_higher_one_goes_on(cli, pack, server)
     assert (status, statuses()) == (1, ["completed", "interrupted"]) and "budget is spent" in out
     assert cli("suite", "run", pack, budget=10, **command)[0] == 0
     assert [len(events(path.parent, "replied")) for path in runs()] == [6, 6, 6]
+
+
+def test_what_is_no_longer_asked_for_is_left_alone_and_a_resume_by_hand_is_counted(cli, pack, server):
+    server.script = by_phase(plan=[does(*planning(step("a", WRITE_REPORT))[0].calls, output_tokens=100_000)])
+    command = {"out": "s", "no_judge": True, "model": "gpt-5", **through(server)}
+    cli("suite", "run", pack, budget=0.5, repeats=3, **command)
+    (run,) = (path.parent for path in runs())
+    assert f"resume {run}" in cli("status", "s")[1] and "it is a suite" in cli("resume", "s")[2]
+    assert cli("resume", run, api_key=command["api_key"])[0] == 0
+    assert total_spent(open_suite(Path("s"))) == pytest.approx(load_run(run).results.usage.cost_usd)
+    status, out, _ = cli("suite", "run", pack, budget=50, **command)
+    assert (status, statuses()) == (0, ["completed"]) and "2 unfinished run(s)" in out
+
+
+@pytest.mark.parametrize("setting", ["max_cost:0.15", "max_cost=0.15", "max_cost 0.15"])
+def test_a_setting_with_no_colon_and_space_is_not_lost(cli, pack, setting):
+    Path("suite.yaml").write_text(
+        f"claims: packs\nout: s\nconditions:\n  a: {{agent: reference, {setting}}}\n"
+    )
+    status, _, error = cli("suite", "run", "suite.yaml", dry_run=True)
+    assert status == 2 and f"suite.yaml, line 4: `{setting}` needs a colon and a space" in error
+
+
+def test_a_tilde_in_the_file_is_the_home_folder(cli, pack, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_files(
+        tmp_path, {"a/suite.yaml": "claims: [~/packs/*]\nout: ~/s\nconditions: {a: {agent: reference}}\n"}
+    )
+    assert cli("suite", "run", "a/suite.yaml")[0] == 0 and statuses() == ["completed"]
+
+
+def test_a_pdf_service_that_is_down_draws_a_warning_at_the_start(cli, pack, server, monkeypatch):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AUTOMAT_PDF_PARSE_SERVICE_URL", f"http://127.0.0.1:{unanswered.getsockname()[1]}")
+        status, _, error = cli("suite", "run", pack, out="s", dry_run=True, **through(server))
+    assert status == 0 and "does not answer" in error
 
 
 def test_a_matrix_compares_conditions_and_shows_a_skills_lift(cli, pack, server, tmp_path):

@@ -69,7 +69,7 @@ def audit_export(path: Path, run: Path | None, claim_path: Path | None) -> Audit
         differences += compare(manifest.pack, hash_pack(pack), "pack")
     run = run or next(filter(looks_like_a_run, [Path(export.run)]), None)
     changes = compare(export.original, files_of(RunDirectory(run.resolve())), "run") if run else []
-    return Audit(manifest, differences, bool(pack and manifest.pack), run, changes)
+    return Audit(manifest, differences, bool(pack), run, changes)
 
 
 def _entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo, sealed: dict[str, Entry]) -> Entry:

@@ -36,7 +36,7 @@ def write_crate(dossier: Dossier, out: Path, selection: Selection) -> Export:
         export = Export(
             time=time.time(),
             run=str(directory.path),
-            with_answers=dossier.disclosure.with_answers,
+            with_answers=dossier.has_answers,
             original=original,
             grading=grading,
             left_out=packer.left_out,
@@ -81,7 +81,7 @@ class _Packer:
         self.redacted: list[str] = []
         self.links: dict[str, str] = {}
         self.executables: list[str] = []
-        if earlier := None if dossier.is_foreign else read_export(dossier.directory):
+        if earlier := read_export(dossier.directory):
             self.left_out |= {name: why for name, why in earlier.left_out.items() if name not in original}
             self.redacted += earlier.redacted
             self.links |= earlier.links

@@ -15,30 +15,27 @@ from harness.files import drafting
 from harness.reports.dossier import Disclosure
 from harness.reports.exports.inspect_sample import sample_of
 from harness.reports.roster import Roster
-from harness.suites.summary import Summary, summarize_trials
+from harness.suites.summary import Summary
 
 
 def write_log(folders: Sequence[Path], out: Path, disclosure: Disclosure) -> int:
     """Returns the number of samples."""
     roster = Roster(folders, disclosure)
-    repeats: Counter[tuple[str, str]] = Counter()
-    made, trials = [], []
-    for entry in roster:
-        if entry.trial and entry.dossier:
-            key = (entry.trial.condition, entry.trial.claim.id)
-            repeats[key] += 1
-            made.append((key, sample_of(entry.dossier, entry.trial.condition, repeats[key])))
-            trials.append(entry.trial)
+    made = [(entry.trial, sample_of(entry.dossier)) for entry in roster if entry.trial and entry.dossier]
     if roster.unreadable or not made:
         raise InputError(
             next(iter(roster.unreadable), f"{folders[0]}: no run there has begun. Run it first.")
         )
-    summary = summarize_trials(roster.conditions, trials, None)
+    trials, summary = roster.summarize(trial for trial, _ in made)
     is_one = len(summary.conditions) == 1
-    samples = [
-        sample.model_copy(update={"id": claim if is_one else f"{label}/{claim}"})
-        for (label, claim), sample in made
-    ]
+    names = [trial.claim.id if is_one else f"{trial.claim.id}, {trial.condition}" for trial in trials]
+    # Inspect takes every sample to have the same number of epochs.
+    has_epochs, seen = len(set(Counter(names).values())) == 1, Counter[str]()
+    samples = [sample for _, sample in made]
+    for name, trial, sample in zip(names, trials, samples, strict=True):
+        seen[name] += 1
+        sample.id, sample.epoch = (name, seen[name]) if has_epochs else (f"{name} #{seen[name]}", 1)
+        sample.metadata["condition"] = trial.condition
     with drafting(out) as draft:
         log.write_eval_log(_log(samples, summary, folders[0].resolve().name), draft, format="eval")
     return len(samples)

@@ -17,7 +17,7 @@ from harness.runs import events as e
 from harness.runs.trace import describe, headline
 
 
-def sample_of(dossier: Dossier, condition: str, epoch: int) -> log.EvalSample:
+def sample_of(dossier: Dossier) -> log.EvalSample:
     results, events, clean = (
         dossier.results,
         dossier.history.events,
@@ -28,12 +28,12 @@ def sample_of(dossier: Dossier, condition: str, epoch: int) -> log.EvalSample:
     for seconds, event in on_the_clock(dossier.history) if not dossier.is_foreign else ():
         talk.hear(type(event).model_validate(clean(event.model_dump())), seconds)
     talk.end_phase(events[-1].time)
-    answers, is_known = graded_answers(dossier), dossier.disclosure.with_answers
+    answers, is_known = graded_answers(dossier), dossier.has_answers
     is_cut_short = results.status not in ("completed", "failed", "stopped")
     fault = f"{standing.label(dossier)}. {standing.reason(dossier)}"
     return log.EvalSample(
         id=results.claim_id,
-        epoch=epoch,
+        epoch=1,
         input=clean(dossier.claim),
         target=[f"{a.name}: {a.result.expected}" for a in answers if a.result] if is_known else "",
         messages=talk.messages,
@@ -42,7 +42,7 @@ def sample_of(dossier: Dossier, condition: str, epoch: int) -> log.EvalSample:
             name, clean(dossier.analysis or dossier.answers.report.text or "")
         ),
         scores={name: Score.model_validate(clean(fields)) for name, fields in _scores(dossier).items()},
-        metadata=clean({"condition": condition, **results.model_dump(mode="json")}),
+        metadata=clean(results.model_dump(mode="json")),
         model_usage={name: _usage(results.usage)} if results.usage.tokens else {},
         started_at=_moment(events[0].time).isoformat() if events[0].time else None,
         completed_at=_moment(events[-1].time).isoformat() if events[-1].time else None,

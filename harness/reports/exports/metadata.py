@@ -5,6 +5,7 @@ import mimetypes
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -12,10 +13,11 @@ from harness.plans.plan import REPORT
 from harness.reports import standing
 from harness.reports.answers import scripts_of
 from harness.reports.dossier import Dossier
+from harness.runs.directory import RunDirectory
 from harness.runs.manifest import Entry
 from harness.runs.wording import who_ran
 
-METADATA, PREVIEW = "ro-crate-metadata.json", "ro-crate-preview.html"
+METADATA, PREVIEW = RunDirectory(Path()).crate.name, "ro-crate-preview.html"
 _SPECIFICATION = "https://w3id.org/ro/crate/1.2"
 Entity = dict[str, Any]
 

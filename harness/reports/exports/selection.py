@@ -41,7 +41,7 @@ def omission(dossier: Dossier, relative: Path, selection: Selection) -> Omission
     """Why this file or folder stays behind, as far as its name tells."""
     directory = dossier.directory
     path = directory.path / relative
-    if directory.is_for_graders(relative):
+    if dossier.is_for_graders(relative):
         # Of our own runs, these two are written anew. What replays found holds no answer of the key's.
         is_anew = path in (directory.results, directory.evaluation) and not dossier.is_foreign
         is_of_replays = path.is_relative_to(directory.replays.path)

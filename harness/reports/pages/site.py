@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.errors import InputError
@@ -16,7 +16,7 @@ from harness.reports.pages.rendering import GENERATOR, render
 from harness.reports.pages.run_page import run_page
 from harness.reports.redaction import Redactor
 from harness.reports.roster import Roster
-from harness.suites.summary import Summary, Trial, summarize_trials
+from harness.suites.summary import Summary, Trial
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ def build_site(folders: Sequence[Path], out: Path, disclosure: Disclosure, floor
             (out / page).write_text(run_page(entry.dossier, link), encoding="utf-8")
         if entry.trial:
             rows.append(_row(len(rows), entry.trial, entry.dossier, page))
-    summary = summarize_trials(roster.conditions, (row.trial for row in rows), floor)
+    trials, summary = roster.summarize((row.trial for row in rows), floor)
+    rows = [replace(row, trial=trial) for row, trial in zip(rows, trials, strict=True)]
     (out / "index.html").write_text(_index(rows, summary, roster.unreadable, disclosure), encoding="utf-8")
     only = rows[0].page if len(rows) == 1 else None
     return Site(out / (only or "index.html"), len(pages), roster.unreadable)

@@ -41,7 +41,7 @@ def take_inventory(spec: SandboxSpec, history: History) -> Inventory:
         isolation=spec.backend.name,
         network=not spec.offline,
         harness_python=platform.python_version(),
-        harness_packages={name: version for name in _OURS if (version := _version(name))},
+        harness_packages={name: version for name in _OURS if (version := version_of(name))},
         programs={found.program: found.version for found in history.all(ProgramFound)},
         environment=environment.prefix and str(environment.prefix),
         python=environment.version,
@@ -53,7 +53,8 @@ def take_inventory(spec: SandboxSpec, history: History) -> Inventory:
 
 
 @cache
-def _version(name: str) -> str | None:
+def version_of(name: str) -> str | None:
+    """None for AutoMat itself too, where it runs from a checkout."""
     try:
         return metadata.version(name)
     except metadata.PackageNotFoundError:

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 
 from inspect_ai import log
@@ -15,6 +14,7 @@ from harness.files import drafting
 from harness.reports.dossier import Disclosure
 from harness.reports.exports.inspect_sample import sample_of
 from harness.reports.roster import Roster
+from harness.sandbox.inventory import version_of
 from harness.suites.summary import Summary
 
 
@@ -58,7 +58,9 @@ def _log(samples: list[log.EvalSample], summary: Summary, name: str) -> log.Eval
             dataset=log.EvalDataset(name=name, samples=len(ids), sample_ids=ids),
             model=models.pop() if len(models) == 1 else "several",
             config=log.EvalConfig(epochs=max(sample.epoch for sample in samples)),
-            packages={package: version(package) for package in ("automat-repro", "inspect_ai")},
+            packages={
+                package: version_of(package) or "unknown" for package in ("automat-repro", "inspect_ai")
+            },
         ),
         results=log.EvalResults(
             total_samples=len(samples),

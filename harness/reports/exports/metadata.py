@@ -4,7 +4,6 @@ import json
 import mimetypes
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,6 +15,7 @@ from harness.reports.dossier import Dossier
 from harness.runs.directory import RunDirectory
 from harness.runs.manifest import Entry
 from harness.runs.wording import who_ran
+from harness.sandbox.inventory import version_of
 
 METADATA, PREVIEW = RunDirectory(Path()).crate.name, "ro-crate-preview.html"
 _SPECIFICATION = "https://w3id.org/ro/crate/1.2"
@@ -50,7 +50,7 @@ def metadata(dossier: Dossier, entries: Mapping[str, Entry]) -> str:
             "@id": "#automat",
             "@type": "SoftwareApplication",
             "name": "AutoMat",
-            "version": version("automat-repro"),
+            "version": version_of("automat-repro") or "unknown",
         },
         *actions,
         *files,

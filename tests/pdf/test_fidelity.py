@@ -48,6 +48,7 @@ FORMULAS = {
     r"100$^\circ$C": "100°C",
     r"an efficient, fluffy fit": "an efficient, fluffy fit",
     r"M\"uller and Garc\'{\i}a": "Müller and García",
+    r"$\hbar^2/2$ and $\bar{h}$": "ħ^{2}/2 and h\u0304",
     r"$e^{-x^2/2}$": "e^{-x^{2}/2}",
     r"$^{235}_{92}$U": "^{235}_{92}U",
     r"SO$_4^{2-}$, then": "SO^{2-}_{4}, then",

@@ -12,6 +12,7 @@ _PLAIN = str.maketrans(
         "\N{MICRO SIGN}": "μ",
         "\N{ANGSTROM SIGN}": "Å",
         "\N{OHM SIGN}": "Ω",
+        "\N{PLANCK CONSTANT OVER TWO PI}": "ħ",
         "\N{INCREMENT}": "Δ",
         "\N{SOFT HYPHEN}": "-",
         "\N{HYPHEN}": "-",
@@ -136,6 +137,9 @@ def _put_accent(accent: Glyph, neighbours: Sequence[Glyph]) -> bool:
         return False
     letter = min(letters, key=distance)
     letter.text = unicodedata.normalize("NFC", letter.text.replace("ı", "i") + _ACCENTS[accent.text])
+    # TeX's ħ is a macron across an h, on its baseline. The bar of a mean is raised to clear the letter.
+    if letter.text == "h\N{COMBINING MACRON}" and abs(letter.baseline - accent.baseline) < 0.1 * letter.size:
+        letter.text = "ħ"
     if neighbours.index(accent) < neighbours.index(letter):
         letter.after_space = accent.after_space
     return True

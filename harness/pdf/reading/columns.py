@@ -6,51 +6,69 @@ from statistics import median
 
 import numpy as np
 
+from harness.pdf.reading.drawing_order import Parts, drawn_in_columns, is_drawn_row_by_row
 from harness.pdf.reading.lines import Line
+from harness.pdf.reading.rows import Row, crosses, is_prose, rows_of, sides, stand_apart
 
-Row = list[Line]
-
-_PROSE_WORDS = 4
-_PROSE_WIDTH = 9  # font sizes
 _LEAST_PROSE_LINES = 3
+_LEAST_FURTHER_LINES = 10
 _HEADING_ROWS = 3
 
 
-def reading_order(lines: Sequence[Line]) -> list[list[Row]]:
-    """Blocks of rows. The order in which the file draws its lines plays no part."""
+def reading_order(lines: Sequence[Line], known_gutter: float | None = None) -> list[list[Row]]:
+    """Blocks of rows. Where the order of drawing shows no columns, the places of the lines decide."""
     if not lines:
         return []
+    parts = drawn_in_columns(lines)
+    # Beside a page's columns, a few lines that are drawn so are labels in a figure.
+    if parts and (known_gutter is None or len(parts.left + parts.right) >= _LEAST_FURTHER_LINES):
+        parts = _with_headings(parts)
+        return [
+            *reading_order(parts.above, parts.gutter),
+            *reading_order(parts.left),
+            *reading_order(parts.right),
+            *reading_order(parts.below, parts.gutter),
+        ]
+    if known_gutter is not None:
+        return list(_beside_columns(lines, known_gutter))
     gutter = _gutter(lines)
-    if gutter is None:
-        return [rows_of(lines)]
+    return [rows_of(lines)] if gutter is None else _by_place(lines, gutter)
+
+
+def _with_headings(parts: Parts) -> Parts:
+    """A file may draw the headings of both columns first."""
+    gutter, above, left, right, below = parts
+    *_, band = _bands(rows_of(above))
+    if not _are_headings(band, gutter, _columns([left, right], gutter)):
+        return parts
+    headings = [line for row in band for line in row]
+    over_left, over_right = sides(headings, gutter)
+    rest = [line for line in above if line not in headings]
+    return Parts(gutter, rest, over_left + left, over_right + right, below)
+
+
+def _beside_columns(lines: Sequence[Line], gutter: float) -> Iterator[list[Row]]:
+    """This file draws a column at a time, so what it draws row by row is a table, even one of sentences."""
+    for is_table, bands in groupby(_bands(rows_of(lines)), is_drawn_row_by_row):
+        rows = [row for band in bands for row in band]
+        yield from [rows] if is_table else _by_place([line for row in rows for line in row], gutter)
+
+
+def _by_place(lines: Sequence[Line], gutter: float) -> list[list[Row]]:
     blocks: list[list[Row]] = []
     for in_columns, region in _regions(rows_of(lines), gutter):
         if in_columns:
-            blocks += [block for side in _sides(region, gutter) for block in reading_order(side)]
+            blocks += [block for side in sides(region, gutter) for block in reading_order(side)]
         else:
             # Three columns under a two-column block have gutters of their own.
-            blocks += reading_order(region) if len(region) < len(lines) else [rows_of(region)]
+            has_more = len(region) < len(lines) or _gutter(region) != gutter
+            blocks += reading_order(region) if has_more else [rows_of(region)]
     return blocks
-
-
-def rows_of(lines: Sequence[Line]) -> list[Row]:
-    rows: list[Row] = []
-    for line in sorted(lines, key=lambda line: line.baseline):
-        if rows and line.baseline - rows[-1][0].baseline < 0.45 * min(line.size, rows[-1][0].size):
-            rows[-1].append(line)
-        else:
-            rows.append([line])
-    return [sorted(row, key=lambda line: line.left) for row in rows]
-
-
-def _is_prose(line: Line) -> bool:
-    words = sum(word[0].isalpha() for word in line.text.split())
-    return words >= _PROSE_WORDS and line.right - line.left > _PROSE_WIDTH * line.size
 
 
 def _gutter(lines: Sequence[Line]) -> float | None:
     """The x with the most lines of prose standing side by side across it."""
-    prose = [line for line in lines if _is_prose(line)]
+    prose = [line for line in lines if is_prose(line)]
     left, right, y, size = np.array([(p.left, p.right, p.baseline, p.size) for p in prose]).reshape(-1, 4).T
     best, most = None, 0
     for x in np.unique(np.floor(left)) - 1:
@@ -70,7 +88,7 @@ def _regions(rows: Sequence[Row], gutter: float) -> Iterator[tuple[bool, list[Li
     """Cut the page from top to bottom into what stands in columns and what runs across them."""
     verdicts: list[tuple[bool, list[Row]]] = []
     columns = _columns(rows, gutter)
-    for crossing, group in groupby(rows, lambda row: any(_crosses(line, gutter) for line in row)):
+    for crossing, group in groupby(rows, lambda row: any(crosses(line, gutter) for line in row)):
         bands = list(_bands(list(group)))
         prose = [
             index
@@ -85,16 +103,12 @@ def _regions(rows: Sequence[Row], gutter: float) -> Iterator[tuple[bool, list[Li
 
 def _columns(rows: Sequence[Row], gutter: float) -> list[tuple[float, float]]:
     """The usual left and right edge of the prose on each side."""
-    prose = [line for row in rows for line in row if _is_prose(line) and not _crosses(line, gutter)]
+    prose = [line for row in rows for line in row if is_prose(line) and not crosses(line, gutter)]
     return [
         (median(line.left for line in side), median(line.right for line in side))
-        for side in _sides(prose, gutter)
+        for side in sides(prose, gutter)
         if side
     ]
-
-
-def _sides(lines: Sequence[Line], gutter: float) -> tuple[list[Line], list[Line]]:
-    return [line for line in lines if line.left < gutter], [line for line in lines if line.left >= gutter]
 
 
 def _are_headings(band: Sequence[Row], gutter: float, columns: Sequence[tuple[float, float]]) -> bool:
@@ -102,7 +116,7 @@ def _are_headings(band: Sequence[Row], gutter: float, columns: Sequence[tuple[fl
     if len(columns) != 2 or len(band) > _HEADING_ROWS:
         return False
     for row in band:
-        for side, (left, right) in zip(_sides(row, gutter), columns, strict=True):
+        for side, (left, right) in zip(sides(row, gutter), columns, strict=True):
             if side and not _is_heading(side, left, right):
                 return False
     return True
@@ -117,16 +131,11 @@ def _is_heading(lines: Sequence[Line], left: float, right: float) -> bool:
     return (is_centred or abs(first.left - left) < first.size / 2) and (last.bold or last.text.isupper())
 
 
-def _crosses(line: Line, gutter: float) -> bool:
-    # An overfull line may poke a little into the other column.
-    return line.left < gutter - line.size and line.right > gutter + line.size
-
-
 def _bands(rows: Sequence[Row]) -> Iterator[list[Row]]:
     """Split where both columns are blank for more than a line."""
     start = 0
     for index in range(1, len(rows)):
-        if rows[index][0].top - rows[index - 1][0].baseline > 1.2 * rows[index][0].size:
+        if stand_apart(rows[index - 1], rows[index]):
             yield list(rows[start:index])
             start = index
     yield list(rows[start:])
@@ -137,8 +146,8 @@ def _runs_across(band: Sequence[Row], gutter: float) -> bool:
     whole = sum(row[0].left < gutter <= row[-1].left for row in band)
     if len(band) == 1:
         return whole == 1
-    left = [sum(map(_is_prose, (line for line in row if line.left < gutter))) for row in band]
-    right = [sum(map(_is_prose, (line for line in row if line.left >= gutter))) for row in band]
+    left = [sum(map(is_prose, (line for line in row if line.left < gutter))) for row in band]
+    right = [sum(map(is_prose, (line for line in row if line.left >= gutter))) for row in band]
     if not any(left + right):
         return len({line.left < gutter for row in band for line in row}) == 2
     return whole > 0.7 * len(band) and median(left) < 0.5 and median(right) < 0.5

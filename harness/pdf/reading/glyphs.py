@@ -41,6 +41,7 @@ class Glyph:
     after_space: bool = False
     script: str = ""  # "^", "_", "^_" for a subscript inside a superscript, and so on
     reach: float = 0  # how much further than a letter a tall bracket extends, upwards and downwards
+    order: int = 0  # in which the file draws it
 
 
 class _Style(NamedTuple):
@@ -114,9 +115,8 @@ def _drawn_glyphs(text_page: Any, frame: _Frame) -> Iterator[Glyph]:
             left, right = sorted(frame.upright(x, y, turn)[0] for x, y in corners)
         x, y = (left + right) / 2, baseline - size / 4
         centre = ((x, y), (y, -x), (-x, -y), (-y, x))[turn] if turn else (x, y)
-        yield Glyph(
-            text, left, right, baseline, size, font, turn, centre, mapped, visible, after_space, "", reach
-        )
+        place = (left, right, baseline, size, font, turn, centre)
+        yield Glyph(text, *place, mapped, visible, after_space, "", reach, index)
         after_space = False
 
 

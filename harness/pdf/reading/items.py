@@ -14,10 +14,10 @@ from docling_core.types.doc.items.table.table import TableItem
 from docling_core.types.doc.items.text import TextItem
 from docling_core.types.doc.labels import DocItemLabel
 
-from harness.pdf.reading.columns import rows_of
 from harness.pdf.reading.glyphs import Box, Glyph
 from harness.pdf.reading.lines import Line, lines_of, share_out
 from harness.pdf.reading.prose import join_lines, write_page
+from harness.pdf.reading.rows import rows_of
 
 _PREFIXES = {DocItemLabel.TITLE: "# ", DocItemLabel.SECTION_HEADER: "## ", DocItemLabel.LIST_ITEM: "- "}
 _NOWHERE = Box(-9, -9, -9, -9)

@@ -30,6 +30,7 @@ class Line:
     size: float
     turn: int = 0
     bold: bool = False
+    order: int = -1  # in which the file draws it
 
     @property
     def top(self) -> float:
@@ -104,6 +105,7 @@ def _line(glyphs: Sequence[Glyph]) -> Line:
         turn=typical.turn,
         # Mathematics in a heading is not bold, so a majority is enough.
         bold=sum(count for font, count in fonts.items() if _BOLD.search(font)) > 0.7 * len(body),
+        order=glyphs[0].order,
     )
 
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from harness.pdf.reading.columns import Row, reading_order
+from harness.pdf.reading.columns import reading_order
 from harness.pdf.reading.lines import Line
+from harness.pdf.reading.rows import Row
 
 _CELL_GAP = 0.95  # font sizes
 _BROKEN_WORD = re.compile(r"[a-z]{2}-$")
@@ -74,7 +75,8 @@ def _write_paragraph(rows: Sequence[Row], body_size: float) -> str:
     if prominent and len(text) < _LONGEST_HEADING and len(lines) <= 3 and re.search(r"[^\W\d]{3}", text):
         return f"## {text}"
     return "\n".join(
-        (" | " if _is_tabular(cells, index) else " ").join(row) for index, row in enumerate(cells)
+        (" | " if _is_tabular(cells, index) or _lines_up(rows, index) else " ").join(row)
+        for index, row in enumerate(cells)
     )
 
 
@@ -82,6 +84,13 @@ def _is_tabular(cells: Sequence[list[str]], index: int) -> bool:
     """Justified prose has a wide gap now and then. A table has them in row after row."""
     around = cells[max(0, index - 1) : index + 2]
     return len(cells) == 1 or sum(len(row) > 1 for row in around) > 1
+
+
+def _lines_up(rows: Sequence[Row], index: int) -> bool:
+    """A cell of several lines parts a table's row from the others, but their cells still start alike."""
+    starts = {round(line.left) for line in rows[index][1:]}
+    others = (row for row in rows if row is not rows[index])
+    return len(starts) > 1 and any(starts == {round(line.left) for line in row[1:]} for row in others)
 
 
 def _cells(row: Row) -> list[str]:

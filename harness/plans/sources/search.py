@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 
 from harness.plans.sources.spelling import GREEK, Piece
 
+_ONE_GLYPH = (*GREEK.values(), "hbar", "ff", "fi", "fl", "ffi", "ffl")
+
 
 class Search:
     def __init__(self, fragments: Sequence[str]) -> None:
@@ -18,7 +20,7 @@ class Search:
         for index, letter in enumerate(letters, start=1):
             self._places[letter] |= 1 << index
         self._names = [
-            (1 << found.start(), len(name)) for name in GREEK.values() for found in re.finditer(name, letters)
+            (1 << found.start(), len(name)) for name in _ONE_GLYPH for found in re.finditer(name, letters)
         ]
         # Any text may follow the end of a fragment.
         self._fragment_ends = sum(1 << end for end in itertools.accumulate(map(len, fragments)))
@@ -48,7 +50,7 @@ class Search:
         return False
 
     def _past_damage(self, state: int) -> int:
-        """A damaged glyph is any one character, or a Greek letter, which is spelt out."""
+        """A damaged glyph is any one character, or a ligature or a Greek letter, which are spelt out."""
         reached = state << 1 & (2 * self._whole - 1)
         for start, length in self._names:
             reached |= (state & start) << length

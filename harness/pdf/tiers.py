@@ -13,6 +13,7 @@ Demand = Literal["auto", "layout", "native"]
 
 MODEL_FOLDERS = ("docling-project--docling-layout-heron", "docling-project--docling-models")
 _EXTRA_MODULES = ("torch", "transformers", "docling_ibm_models")
+_NO_EXTRA = "the `docling` extra is not installed (pip install '.[docling]' in AutoMat's checkout)"
 
 
 class Choice(Frozen):
@@ -44,15 +45,18 @@ def without_layout(demand: Demand, obstacle: str) -> Choice:
     return Choice(tier="native", step_down=warning)
 
 
+def is_routine(warning: str) -> bool:
+    """True of the step down that every base install takes, here or in the service."""
+    return _NO_EXTRA in warning
+
+
 def models_folder() -> Path:
     given = os.environ.get("DOCLING_ARTIFACTS_PATH")
     return Path(given or "~/.cache/docling/models").expanduser().absolute()
 
 
 def missing_extra() -> str | None:
-    if all(find_spec(module) for module in _EXTRA_MODULES):
-        return None
-    return "the `docling` extra is not installed (pip install '.[docling]' in AutoMat's checkout)"
+    return None if all(find_spec(module) for module in _EXTRA_MODULES) else _NO_EXTRA
 
 
 def missing_models(folder: Path) -> str | None:

@@ -9,6 +9,7 @@ from harness.llm.tools.read import as_image
 from harness.llm.tools.tool import OUTPUT_LIMIT, Arguments, Tool, ToolError, ToolOutput, file_errors
 from harness.pdf.client import PdfClient
 from harness.pdf.document import MAX_BYTES, BadPdf, Page, ParsedPdf, ParserUnavailable
+from harness.pdf.tiers import is_routine
 from harness.runs.journal import Journal
 from harness.sandbox.boundary import Boundary
 from harness.stop import Stop
@@ -48,7 +49,9 @@ def pdf_tool(boundary: Boundary, client: PdfClient, journal: Journal, stop: Stop
             # An agent that cannot read its paper would be scored for our failure.
             raise InfrastructureError(str(error)) from error
         for warning in parsed.warnings:
-            journal.warn(warning)
+            # A base install is no fault of the run, and the answer names its parser.
+            if not is_routine(warning):
+                journal.warn(warning)
         return output
 
     return Tool("ParsePDF", _DESCRIPTION, PdfArguments, run)

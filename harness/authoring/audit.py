@@ -8,6 +8,7 @@ from typing import Literal
 
 from harness import runner
 from harness.authoring.adoption import is_adopted
+from harness.authoring.drafting.staleness import stale_notes
 from harness.authoring.leaks import Document, find_answer
 from harness.claims.catalog import PARTS
 from harness.claims.pack import Pack, ViewEntry, find, load_pack, view_entries
@@ -40,7 +41,7 @@ _HOMES = {
 
 
 class Remark(Frozen):
-    kind: Literal["layout", "leak", "needs", "solve"]
+    kind: Literal["layout", "leak", "needs", "solve", "stale"]
     message: str
     # Else it is a note, and the pack passes with it.
     is_fault: bool = True
@@ -66,6 +67,8 @@ class Auditor:
             pack = load_pack(path)
             entries = view_entries(pack)
             remarks = [*_layout(pack, entries), *_leaks(pack, entries)]
+            stale = stale_notes(path if path.is_dir() else pack.root).values()
+            remarks += [Remark(kind="stale", message=note, is_fault=False) for note in stale]
         except InputError as error:
             return Audit(path=str(path), passed=False, remarks=(Remark(kind="layout", message=str(error)),))
         remarks += self._needs(pack, entries)

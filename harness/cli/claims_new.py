@@ -107,17 +107,20 @@ def _propose(drafted: "Drafted", endpoint: "Endpoint", options: "Options") -> bo
 
 
 def _describe(drafted: "Drafted") -> None:
+    from harness.authoring.drafting.prominence import is_small_print
     from harness.authoring.drafting.records import read_reviews
 
     draft = drafted.draft
     kinds = Counter(candidate.kind for candidate in draft.candidates)
     damaged = sum(bool(candidate.value and candidate.damage) for candidate in draft.candidates)
+    small = sum(map(is_small_print, draft.candidates))
     reviewed = len(read_reviews(drafted.pack).standing)
     rows = {
         "Title": draft.title or "none found",
         "DOI": draft.doi or "none found",
         "Found": ", ".join(f"{count} {kind}(s)" for kind, count in sorted(kinds.items(), reverse=True)),
         "Damaged": damaged and f"{damaged} number(s), which must be typed in from the page if you want them",
+        "Last": small and f"{small} number(s) of drawings and characterisation lists, which end the review",
         "Kept": reviewed and f"{reviewed} review(s)",
     }
     for label, text in rows.items():

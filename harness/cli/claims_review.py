@@ -28,6 +28,9 @@ def review(
     reject: Annotated[
         list[str] | None, _flag("Decide", "--reject", "ID,...", "Keep or take these out.")
     ] = None,
+    add: Annotated[
+        str | None, _flag("Decide", "--add", "TEXT", "What a missed number is. Give it with --value.")
+    ] = None,
     by: Annotated[str | None, _flag("Decide", "--by", "NAME", "For the record. Default: your login.")] = None,
     value: Annotated[
         str | None, _flag("Correct", "--value", "V", "Such as -3.54, '3.6 ± 0.1', '>100' or '40 to 63'.")
@@ -40,7 +43,8 @@ def review(
         str | None, _flag("Correct", "--question", "TEXT", "What the agent is asked.")
     ] = None,
     tolerance: Annotated[
-        str | None, _flag("Correct", "--tolerance", "T", "Such as 0.05 or 2%. Default: ±, or the last digit.")
+        str | None,
+        _flag("Correct", "--tolerance", "T", "0.05, 2% or '5 meV'. Default: ±, or the last digit."),
     ] = None,
     as_kind: Annotated[
         str | None, _flag("Correct", "--as", "KIND", "result (graded), or parameter (only stated).")
@@ -55,15 +59,21 @@ def review(
         Literal["result", "parameter", "formula", "caption"] | None,
         typer.Option(case_sensitive=False, help="Only this kind.", rich_help_panel="Find"),
     ] = None,
-    page: Annotated[int | None, _flag("Find", "--page", "N", "Only this page, counted from 1.")] = None,
+    page: Annotated[int | None, _flag("Find", "--page", "N", "Only this page, or that of --add.")] = None,
     json: flags.Json = False,
 ) -> None:
-    """Accept, correct or reject a draft's candidates. Those accepted become its claim and its checks."""
+    """Accept, correct, reject or add a draft's candidates. Those accepted become its claim and checks."""
     from harness.authoring.drafting.acceptance import Correction
     from harness.authoring.drafting.reviewing import Filter, Reviewer
     from harness.cli import claims_review_output as output
 
-    decisions = _decisions(accept, reject, Correction(value, unit, name, question, tolerance, as_kind))
+    if add is not None and (accept or reject or question or list_only or search or kind):
+        raise InputError(
+            "--add takes one number, and its text is the question. Give it only --value, --unit, --name, "
+            "--tolerance, --as, --page and --by."
+        )
+    correction = Correction(value, unit, name, question if add is None else add, tolerance, as_kind)
+    decisions = _decisions(accept, reject, correction) if add is None else []
     wanted = Filter(search, kind, page)
     if decisions and (list_only or wanted != Filter()):
         raise InputError(
@@ -71,6 +81,8 @@ def review(
         )
     reviewer = Reviewer(pack, _who(by))
     made = reviewer.decide(decisions) if decisions else []
+    if add is not None:
+        made = reviewer.add(correction, page)
     if json:
         chosen = [review.candidate for review in made] or reviewer.candidates(wanted)
         print(json_format.dumps([output.as_json(found, reviewer) for found in chosen], indent=2))
@@ -102,7 +114,7 @@ def _decisions(
     is_own = any(field is not None for field in (correction.value, correction.name, correction.question))
     if (correction and not accepted) or (is_own and len(accepted) > 1):
         raise InputError(
-            "A correction goes with --accept ID. Only --unit, --tolerance and --as take several ids."
+            "A correction goes with --accept ID or --add. Only --unit, --tolerance and --as take several ids."
         )
     return [
         *(Decision(one, False) for one in rejected),

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from harness.authoring.drafting.acceptance import cautions
 from harness.authoring.drafting.records import RISKS, Candidate, Review
 from harness.authoring.drafting.reviewing import Filter, Reviewer
+from harness.authoring.drafting.staleness import stale_notes
+from harness.cli.output import warn
 from harness.cli.table import table
 from harness.cli.verdict import program, shown
 from harness.files import SCHEMA_VERSION
@@ -27,7 +29,8 @@ def say(text: str, label: str | None = None) -> None:
 def as_json(candidate: Candidate, reviewer: Reviewer) -> dict[str, object]:
     review = reviewer.standing.get(candidate.id)
     decided = review and review.model_dump(mode="json", exclude={"candidate", "check"})
-    return {"schema_version": SCHEMA_VERSION, **candidate.model_dump(mode="json"), "review": decided}
+    state = {"review": decided, "stale": reviewer.is_stale(candidate)}
+    return {"schema_version": SCHEMA_VERSION, **candidate.model_dump(mode="json"), **state}
 
 
 def tell_candidates(candidates: Sequence[Candidate], reviewer: Reviewer) -> None:
@@ -38,7 +41,8 @@ def tell_candidates(candidates: Sequence[Candidate], reviewer: Reviewer) -> None
     for found in candidates:
         review = reviewer.standing.get(found.id)
         taken = (review and review.accepted) or found
-        state = review.decision if review else "proposed" if found.proposed_by else "-"
+        state: str = review.decision if review else "proposed" if found.proposed_by else "-"
+        state = "STALE" if reviewer.is_stale(found) else state
         flags = ",".join(found.flags) or "-"
         rows.append(
             (found.id, state, taken.kind, str(found.page or "-"), str(taken) or "-", flags, _excerpt(found))
@@ -62,6 +66,8 @@ def tell_candidate(candidate: Candidate, reviewer: Reviewer, position: str) -> N
     say(" · ".join(filter(None, (position, candidate.id, taken.kind, candidate.place, candidate.section))))
     say(sentence, "")
     rows = [("value", str(taken)), ("proposed", candidate.proposed_by and f"by {candidate.proposed_by}")]
+    if reviewer.is_stale(candidate):
+        rows.append(("STALE", "the paper has changed since this was accepted; r takes it out"))
     if taken.kind == "result":
         is_bound = taken.upper or taken.relation != "="
         is_cloze = candidate.span and taken.question == candidate.question
@@ -96,6 +102,7 @@ def tell_flags(reviewer: Reviewer) -> None:
     command = f"{program()} claims review {shown(reviewer.pack)}"
     say(f"\nTo decide:  {command} --accept ID,... --reject ID,...")
     print("To correct: --accept ID with --value, --unit, --name, --question, --tolerance or --as")
+    print("To add:     --add 'WHAT IT IS' --value V, for a number that is not listed")
     print("To narrow:  --search WORDS, --kind KIND, --page N")
 
 
@@ -103,6 +110,8 @@ def tell_state(reviewer: Reviewer) -> None:
     counts = Counter("accepted" if review.accepted else "rejected" for review in reviewer.standing.values())
     left = sum(found.id not in reviewer.standing for found in reviewer.candidates(Filter()))
     say(f"{counts['accepted']} accepted, {counts['rejected']} rejected, {left} not reviewed.")
+    for note in stale_notes(reviewer.pack).values():
+        warn(note)
     if reviewer.has_own_claim():
         say(f"{shown(reviewer.key.claim)} has your edits, so it is left alone. See that it fits the checks.")
     if reviewer.key.claim.exists():

@@ -1,10 +1,11 @@
 """`automat claims review` at a terminal: one candidate at a time."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from harness.authoring.drafting.acceptance import Correction
+from harness.authoring.drafting.acceptance import BadField, Correction
 from harness.authoring.drafting.numerals import GLYPH
 from harness.authoring.drafting.records import Candidate
 from harness.authoring.drafting.reviewing import Decision, Filter, Reviewer
@@ -12,7 +13,7 @@ from harness.cli.claims_review_output import say, tell_candidate, tell_candidate
 from harness.errors import InputError
 from harness.texts import printable
 
-_KEYS = "[a]ccept [c]orrect [r]eject [s]kip [b]ack [l]ist /search [q]uit ? "
+_KEYS = "[a]ccept [c]orrect [r]eject [s]kip [b]ack [l]ist [n]ew /search [q]uit ? "
 _HELP = """\
   a       accept it as shown
   c       correct its value, unit, name, question or tolerance, and accept it
@@ -20,6 +21,7 @@ _HELP = """\
   s       skip it for now; so does Enter
   b       go back one
   l       list the next 20
+  n       add a new number, which is not listed
   /WORDS  go through those that have these words, reviewed or not; / alone ends the search
   ID      go to that candidate
   q       quit; so do Ctrl-D and Ctrl-C. Each decision is saved as you make it."""
@@ -48,7 +50,7 @@ class Prompt:
             if current and current is not shown:
                 tell_candidate(current, self._reviewer, f"{self._position + 1} of {len(self._queue)}")
             shown = current
-            typed = input(_KEYS if current else "\nNo more here. [b]ack /search [q]uit ? ").strip()
+            typed = input(_KEYS if current else "\nNo more here. [b]ack [n]ew /search [q]uit ? ").strip()
             if typed.lower() in ("q", "quit") or not (typed or current):
                 return
             try:
@@ -64,6 +66,8 @@ class Prompt:
                 self._position += 1
             case "l" | "list":
                 tell_candidates(self._queue[self._position :][:_LISTED], self._reviewer)
+            case "n" | "new":
+                self._add()
             case "r" | "reject" if current:
                 self._decide(Decision(current.id, False))
             case "a" | "accept" if current and not self._must_be_typed(current):
@@ -80,7 +84,9 @@ class Prompt:
 
     def _search(self, words: str) -> None:
         found = self._reviewer.candidates(replace(self._wanted, words=words))
-        found = [candidate for candidate in found if words or candidate.id not in self._reviewer.standing]
+        found = [
+            c for c in found if words or c.id not in self._reviewer.standing or self._reviewer.is_stale(c)
+        ]
         if words and not found:
             print("No candidate has those words.")
         else:
@@ -95,7 +101,6 @@ class Prompt:
         return bool(candidate.value and candidate.damage) and not (review and review.accepted)
 
     def _correct(self, candidate: Candidate) -> None:
-        """What was typed is offered again after a refusal, so that one slip does not cost the rest."""
         taken = self._reviewer.as_it_stands(candidate)
         offered = {
             name: getattr(taken, name) or "" for name in ("kind", "unit", "name", "question", "tolerance")
@@ -104,20 +109,39 @@ class Prompt:
         if self._must_be_typed(candidate):
             say(f"Look at {candidate.place}, and type the number as it is printed there.", "")
             offered |= {"value": "", "unit": "" if re.search(GLYPH, offered["unit"]) else offered["unit"]}
+        fields = ("value", "unit", "kind", "name", "question", "tolerance")
+        self._fill_in(
+            {field: offered[field] for field in fields},
+            lambda typed: self._decide(Decision(candidate.id, True, Correction(**typed))),
+        )
+
+    def _add(self) -> None:
+        def add(typed: dict[str, str]) -> None:
+            page = typed.pop("page", None)
+            if page and not re.fullmatch(r"[0-9]{1,4}", page):
+                raise BadField(f"{page[:20]!r} is no page. Give its number, counted from 1.", "page")
+            tell_reviews(self._reviewer.add(Correction(**typed), int(page) if page else None))
+
+        print("  A number that is not listed. The question says what it is.")
+        fields = ("question", "value", "unit", "page", "kind", "name", "tolerance")
+        self._fill_in(dict.fromkeys(fields, "") | {"kind": "result"}, add)
+
+    def _fill_in(self, offered: dict[str, str], use: Callable[[dict[str, str]], None]) -> None:
+        """After a refusal only the field at fault is asked again, so that one slip does not cost the rest."""
         print("  Enter keeps what is in brackets.")
         typed: dict[str, str] = {}
+        for field, default in offered.items():
+            hint = default if len(default) < 50 else f"{default[:49]}…"
+            if answer := input(printable(f"  {field} [{hint}]: ")).strip():
+                typed[field] = answer
+            # The fields after the kind are those of a check.
+            if field == "kind" and typed.get(field, default).lower() in ("parameter", "formula", "caption"):
+                break
         while True:
-            for field in ("value", "unit", "kind", "name", "question", "tolerance"):
-                if field == "name" and typed.get("kind", taken.kind).lower() != "result":
-                    typed = {name: typed[name] for name in typed.keys() & {"value", "unit", "kind"}}
-                    break
-                default = typed.get(field, offered[field])
-                hint = default if len(default) < 50 else f"{default[:49]}…"
-                if answer := input(printable(f"  {field} [{hint}]: ")).strip():
-                    typed[field] = answer
             try:
-                return self._decide(Decision(candidate.id, True, Correction(**typed)))
-            except InputError as error:
+                return use(dict(typed))
+            except BadField as error:
                 say(str(error).removeprefix(f"{self._reviewer.pack}, "), "refused")
-                if input("  Try again? [Y/n] ").strip().lower().startswith("n"):
+                if not (answer := input(f"  {error.field} (Enter gives up): ").strip()):
                     return None
+                typed[error.field] = answer

@@ -10,6 +10,7 @@ from harness.authoring.drafting.markup import plain_text
 from harness.authoring.drafting.numerals import GLYPH
 from harness.authoring.drafting.quantities import find_quantities
 from harness.authoring.drafting.records import Accepted, Amount, Candidate, Kind
+from harness.authoring.drafting.tolerances import read_tolerance
 from harness.authoring.drafting.unit_names import whole_unit
 from harness.authoring.leaks import Document, find_answer
 from harness.claims.checks import Check, read_check
@@ -36,6 +37,14 @@ class Correction:
         return any(field is not None for field in astuple(self))
 
 
+class BadField(InputError):
+    """Names the field of a correction to type again."""
+
+    def __init__(self, message: str, field: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
 def suggested(candidate: Candidate, taken: Collection[str]) -> Accepted:
     stem = candidate.name or "value"
     names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
@@ -58,15 +67,17 @@ def corrected(base: Accepted, correction: Correction, place: str) -> Accepted:
             fields["tolerance"] = _own_tolerance(amount)
     for name in ("unit", "tolerance", "name", "question"):
         if (typed := getattr(correction, name)) is not None:
-            text = _clean(typed, f"{place}: the {name}")
+            text = _clean(typed, name, place)
             is_none = name in ("unit", "tolerance") and text.lower() in ("", "none")
             fields[name] = None if is_none else text
     if correction.unit and fields["unit"]:
         fields["unit"] = whole_unit(plain_text(fields["unit"])) or fields["unit"]
+    if correction.tolerance and fields["tolerance"]:
+        fields["tolerance"] = _typed_tolerance(fields["tolerance"], fields["unit"], place)
     if correction.kind is not None:
         fields["kind"] = correction.kind.strip().lower()
         if fields["kind"] not in get_args(Kind):
-            raise InputError(f"{place}: {correction.kind[:40]!r} is no kind. Give result or parameter.")
+            raise BadField(f"{place}: {correction.kind[:40]!r} is no kind. Give result or parameter.", "kind")
     return Accepted.model_validate(fields)
 
 
@@ -74,31 +85,35 @@ def refuse_damage(candidate: Candidate, accepted: Accepted, is_typed: bool, plac
     look = f"Look at {candidate.place}"
     if candidate.value and candidate.damage and not is_typed:
         fix = f"{look}, then give the value as it is printed there (--value)."
-        raise InputError(f"{place}: {candidate.damage[0]}. {fix}")
+        raise BadField(f"{place}: {candidate.damage[0]}. {fix}", "value")
     if re.search(GLYPH, accepted.unit or ""):
-        raise InputError(
-            f"{place}: its unit {accepted.unit} is damaged. {look}, then give the unit (--unit)."
+        raise BadField(
+            f"{place}: its unit {accepted.unit} is damaged. {look}, then give the unit (--unit).", "unit"
         )
 
 
 def check_fields(accepted: Accepted, place: str) -> dict[str, str]:
     """The entry of checks.yaml, which is sure to load and not to tell the agent its own answer."""
     if accepted.value is None:
-        raise InputError(f"{place}: a result needs a number. Give it (--value).")
+        raise BadField(f"{place}: a result needs a number. Give it (--value).", "value")
     if not _NAME.fullmatch(accepted.name):
         fix = "Use up to 60 letters, digits and underscores, starting with a letter."
-        raise InputError(f"{place}: {accepted.name[:80]!r} is not a name. {fix}")
+        raise BadField(f"{place}: {accepted.name[:80]!r} is not a name. {fix}", "name")
     if not accepted.question:
-        raise InputError(f"{place}: it has no question. Say what to compute (--question).")
+        raise BadField(f"{place}: it has no question. Say what to compute (--question).", "question")
     answer = {{"=": "value", "<": "max", ">": "min"}[accepted.relation]: accepted.value}
     if accepted.upper:
         answer = {"min": accepted.value, "max": accepted.upper}
     if accepted.tolerance:
+        if "value" not in answer:
+            raise BadField(f"{place}: a tolerance goes with one value, not a bound. Give none.", "tolerance")
         answer["rel_tol" if accepted.tolerance.endswith("%") else "abs_tol"] = accepted.tolerance
     fields = {"name": accepted.name, "question": accepted.question, **answer}
     fields |= {"unit": accepted.unit} if accepted.unit else {}
-    if _gives_away(read_check(fields, place), accepted):
-        raise InputError(f"{place}: its name or question holds the answer. Reword it (--name, --question).")
+    check = read_check(fields, place)
+    for field, text in (("question", accepted.question), ("name", accepted.name.replace("_", " "))):
+        if _gives_away(check, text):
+            raise BadField(f"{place}: its {field} holds the answer. Reword it (--{field}).", field)
     return fields
 
 
@@ -120,28 +135,38 @@ def _own_tolerance(amount: Amount) -> str | None:
     return amount.uncertainty if amount.relation == "=" and not amount.upper else None
 
 
-def _clean(typed: str, place: str) -> str:
+def _clean(typed: str, field: str, place: str) -> str:
     text = one_line(typed)
     if len(text) > _LONGEST_TEXT or not text.isprintable():
-        raise InputError(f"{place} holds a control character, or over {_LONGEST_TEXT} characters. Retype it.")
+        cause = f"the {field} holds a control character, or over {_LONGEST_TEXT} characters"
+        raise BadField(f"{place}: {cause}. Retype it.", field)
     return text
 
 
+def _typed_tolerance(typed: str, unit: str | None, place: str) -> str:
+    try:
+        return read_tolerance(typed, unit)
+    except ValueError as reason:
+        fix = f"Give one like 0.05, 2%{f' or 0.05 {unit}' if unit else ''}, or none."
+        cause = str(reason).split(". ")[0]
+        raise BadField(f"{place}: the tolerance cannot be used, as {cause}. {fix}", "tolerance") from None
+
+
 def _typed_amount(typed: str, place: str) -> Amount:
-    text = plain_text(_clean(typed, f"{place}: the value")).replace("+-", "±")
+    text = plain_text(_clean(typed, "value", place)).replace("+-", "±")
     found = find_quantities(text, in_cell=True)
     is_whole = len(found) == 1 and found[0].end == len(text) and not text[: found[0].start].strip("<>≤≥= ")
     if not is_whole or found[0].flags or found[0].amount.value is None:
         forms = "-3.54, 1e-5, '3.6 ± 0.1', '>100' or '40 to 63', with a decimal point and no separators"
-        raise InputError(f"{place}: {text[:60]!r} is not a value. Write it like {forms}.")
+        raise BadField(f"{place}: {text[:60]!r} is not a value. Write it like {forms}.", "value")
     return found[0].amount
 
 
-def _gives_away(check: Check, accepted: Accepted) -> bool:
+def _gives_away(check: Check, text: str) -> bool:
     # A bound gives as much away as a value, and the search knows only values.
     bounds = tuple(number for number in (check.min, check.max) if number is not None)
     searched = check.model_copy(update={"value": bounds, "min": None, "max": None}) if bounds else check
     # The scanner reads 1.5 × 10^{-3} as one number, which the search would take for three.
-    spelt = (str(found.amount) for found in find_quantities(plain_text(accepted.question)))
-    told = "\n".join([accepted.name.replace("_", " "), accepted.question, *spelt])
+    spelt = (str(found.amount) for found in find_quantities(plain_text(text)))
+    told = "\n".join([text, *spelt])
     return find_answer(searched, Document(told)) is not None

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import yaml
 
-from harness.authoring.drafting.numerals import GLYPH
 from harness.authoring.drafting.records import Review
 from harness.claims.checks import Check, load_checks
 from harness.claims.pack import find
@@ -33,36 +32,6 @@ def _scalar(text: str) -> str:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.strip().encode()).hexdigest()
-
-
-def claim_text(reviews: Iterable[Review]) -> str:
-    """The paper's own sentences, with corrected numbers put in. Empty until a result is accepted."""
-    by_sentence: dict[str, list[Review]] = {}
-    for review in reviews:
-        if review.accepted:
-            by_sentence.setdefault(review.candidate.sentence, []).append(review)
-    results: list[str] = []
-    context: list[str] = []
-    for group in by_sentence.values():
-        (results if any(review.check for review in group) else context).append(_statement(group))
-    given = ["", "The paper also states:", *context] if context else []
-    return "\n".join([*results, *given]) + "\n" if results else ""
-
-
-def _statement(group: list[Review]) -> str:
-    sentence, own_words = group[0].candidate.sentence, []
-    for review in sorted(group, key=lambda review: review.candidate.span or (0, 0), reverse=True):
-        candidate, accepted = review.candidate, review.accepted
-        assert accepted
-        amount = str(accepted)
-        if not candidate.span and accepted.value:
-            own_words.append(f"{accepted.question.rstrip('.?:')}: {amount}.")
-        elif candidate.span and accepted.value and (candidate.damage or amount != str(candidate)):
-            start, end = candidate.span
-            # A sign that stood apart from the number was read along with it.
-            sign = "[<>≤≥] ?$" + (f"|{GLYPH} $" if amount[0] in "<>-" else "")
-            sentence = re.sub(sign, "", sentence[:start]) + amount + sentence[end:]
-    return " ".join(own_words) if len(own_words) == len(group) else " ".join([sentence, *own_words])
 
 
 class AnswerKey:

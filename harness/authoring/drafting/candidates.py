@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.authoring.drafting import wording
+from harness.authoring.drafting.naming import names_in, suggest_name
 from harness.authoring.drafting.numerals import GLYPH
 from harness.authoring.drafting.passages import Passage, find_passages
+from harness.authoring.drafting.prominence import context_in_prose
 from harness.authoring.drafting.quantities import Quantity, find_quantities
 from harness.authoring.drafting.records import Candidate, Flag, Kind
 from harness.authoring.drafting.sources import Paper, Sheet
-from harness.authoring.drafting.tables import read_table
+from harness.authoring.drafting.tables import is_tabular, read_table
 from harness.errors import InputError
 
 MAX_CANDIDATES = 20_000
@@ -78,15 +80,12 @@ def _in_prose(paper: Paper, passage: Passage, compounds: set[str]) -> Iterator[C
         yield item("formula" if passage.role == "equation" else "caption", passage.text)
     for offset, sentence in passage.sentences():
         quantities = find_quantities(sentence)
-        name = ""
-        for quantity in quantities:
+        for quantity, name in zip(quantities, names_in(sentence, quantities), strict=True):
             if passage.role == "equation" and not quantity.amount.unit and "." not in str(quantity.amount):
                 continue
             sheet = passage.sheet_at(offset + quantity.start)
             is_parameter = wording.is_parameter(passage.section, sentence, quantity, quantities)
-            since = wording.end_of_previous(quantity, quantities)
-            # The later items of a list have no words of their own.
-            name = wording.suggest_name(sentence[since : quantity.start]) or name
+            is_paged = sheet.number is not None and passage.role != "equation"
             yield Candidate(
                 **dict(quantity.amount),
                 kind="parameter" if is_parameter else "result",
@@ -96,7 +95,10 @@ def _in_prose(paper: Paper, passage: Passage, compounds: set[str]) -> Iterator[C
                 sentence=sentence,
                 span=(quantity.start, quantity.end),
                 flags=flags_of(quantity, sheet, is_cited=wording.is_cited(sentence, quantity, quantities)),
-                name=name or wording.suggest_name(sentence[quantity.end :][:30]),
+                context=context_in_prose(
+                    sentence, quantity, is_caption=passage.role == "caption", is_paged=is_paged
+                ),
+                name=name,
                 question=wording.suggest_question(sentence, quantity, quantities),
             )
         for compound in _COMPOUND.finditer(sentence):
@@ -110,6 +112,7 @@ def _in_table(paper: Paper, table: Passage, caption: str) -> Iterator[Candidate]
     lists_inputs = re.search(
         r"(?i)\b(?:input|simulation|model|potential|force.field) parameters|settings", caption
     )
+    is_table = caption or sheet.number is None or is_tabular(table.rows)
     for cell in read_table(table.rows, caption):
         quantity = cell.quantity
         beside = (
@@ -124,7 +127,8 @@ def _in_table(paper: Paper, table: Passage, caption: str) -> Iterator[Candidate]
             sentence=cell.sentence,
             span=(quantity.start, quantity.end),
             flags=flags_of(quantity, sheet, is_cited=wording.names_others(cell.labels)),
-            name=wording.suggest_name(re.sub(r"\((?!\d+\))[^()]*\)", "", cell.labels), count=4),
+            context="table" if is_table else "drawing",
+            name=suggest_name(re.sub(r"\((?!\d+\))[^()]*\)", "", cell.labels), count=4),
             question=wording.suggest_question(
                 cell.sentence, quantity, [q for q in beside if q.start >= cell.start]
             ),

@@ -7,11 +7,13 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.authoring.drafting.answer_key import AnswerKey
 from harness.authoring.drafting.candidates import find_candidates, with_ids
 from harness.authoring.drafting.copies import ASSETS, PAPER, plan_copies
 from harness.authoring.drafting.identity import find_doi, find_title
 from harness.authoring.drafting.records import Candidate, Draft, read_draft, read_reviews
 from harness.authoring.drafting.sources import Paper, read_paper
+from harness.authoring.drafting.staleness import stale_notes
 from harness.claims.pack import CANDIDATES, find, read_provenance
 from harness.errors import InputError
 from harness.files import SCHEMA_VERSION, write_atomically, write_record
@@ -42,6 +44,8 @@ def start_from_papers(sources: Sequence[Path], out: Path, assets: Path | None = 
     earlier, reviews = read_draft(pack) or Draft(), read_reviews(pack)
     provenance_file = find(pack, "meta", "provenance.json") or pack / "meta" / "provenance.json"
     provenance = read_provenance(provenance_file) if provenance_file.exists() else {}
+    has_own_claim = not AnswerKey(pack).claim_is_ours(reviews.claims)
+    joins_a_pack = has_own_claim and not (pack / CANDIDATES).exists()
     paths = _distinct([source.expanduser() for source in sources])
     with closing(pdf_client(resolve_options({}))) as parser:
         papers = [read_paper(path, parser) for path in paths]
@@ -64,19 +68,21 @@ def start_from_papers(sources: Sequence[Path], out: Path, assets: Path | None = 
         for folder in ("meta", ASSETS):
             (pack / folder).mkdir(parents=True, exist_ok=True)
         copies.carry_out()
-        write_atomically(provenance_file, _provenance(provenance, papers, earlier, draft))
+        fields = _provenance(provenance, papers, earlier, draft, has_own_claim=has_own_claim)
+        write_atomically(provenance_file, fields)
         write_record(pack / CANDIDATES, draft)
     except OSError as error:
         raise InputError(
             f"{out}: the pack cannot be written ({error.strerror}). Choose another --out."
         ) from None
     warnings = [*(warning for paper in papers for warning in paper.warnings), *copies.notes]
-    ids = {candidate.id for candidate in draft.candidates}
-    if gone := [name for name, review in reviews.standing.items() if review.accepted and name not in ids]:
+    if joins_a_pack:
         warnings.append(
-            f"These accepted candidates are no longer in the sources, and are kept: {', '.join(gone)}."
+            f"{pack} is a pack already, and the agent now sees {papers[0].name} in it. Its claim, checks, "
+            "solution, title and type stay, and what you accept is added to its checks. For a pack of this "
+            f"paper alone, give --out a new folder, and remove {pack / PAPER / papers[0].name}."
         )
-    return Drafted(pack, papers, draft, warnings)
+    return Drafted(pack, papers, draft, [*warnings, *stale_notes(pack).values()])
 
 
 def _reviewed(pack: Path) -> list[Candidate]:
@@ -101,11 +107,16 @@ def _distinct(paths: Sequence[Path]) -> list[Path]:
     return list(by_name.values())
 
 
-def _provenance(present: dict[str, object], papers: Sequence[Paper], earlier: Draft, draft: Draft) -> str:
+def _provenance(
+    present: dict[str, object], papers: Sequence[Paper], earlier: Draft, draft: Draft, *, has_own_claim: bool
+) -> str:
     """A title or DOI that a person put right stays, and so does every key that they added."""
-    fields = {"schema_version": SCHEMA_VERSION, "type": "from_paper", **present}
+    # A pack with a claim of its own need not be about this paper, and with no title it goes by that claim.
+    kind = {} if has_own_claim else {"type": "from_paper"}
+    fields = {"schema_version": SCHEMA_VERSION, **kind, **present}
     for key, before, now in (("title", earlier.title, draft.title), ("doi", earlier.doi, draft.doi)):
-        if present.get(key) in (None, "", before):
+        is_ours = present.get(key) == before if present.get(key) else key == "doi" or not has_own_claim
+        if is_ours:
             fields[key] = now
     fields["papers"] = [{"file": p.name, "sha256": draft.files[f"{PAPER}/{p.name}"]} for p in papers]
     return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"

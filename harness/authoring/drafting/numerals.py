@@ -11,9 +11,14 @@ MINUS = "-−–"
 _GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3}){1,5}|(?: \d{3}){1,5})(?!\d)(?:\.\d{1,30})?"
 DIGITS = rf"(?:{_GROUPED}|\d{{1,30}}(?:\.\d{{1,30}})?|\.\d{{1,30}})(?!\d|\.\d)"
 TEN = rf"10\^(?:\{{[{MINUS}+]?\d{{1,3}}\}}|[{MINUS}+]?\d{{1,3}}(?!\d))"
-_POWER = rf"(?:\s?[×x*·⋅]\s?{TEN}|[eE][-−+]?\d{{1,3}}(?!\d))"
+_POWER = rf"(?:\s?[×x*·⋅]\s?{TEN}|[eE][{MINUS}+]?\d{{1,3}}(?!\d))"
 # A true minus may stand apart from its number, unless it subtracts it from something.
-_SIGN = rf"(?<![^\s(\[=<>≤≥≈~∼:;,|])(?:[{MINUS}+]|(?:^|(?<=[=(])|(?<=[a-z]{{2}} )|(?<=[=,] ))− )"
+_SIGN = (
+    rf"(?<![^\s(\[=<>≤≥≲≳⩽⩾≈≃≅~∼:;,|→\"“‘'])"
+    rf"(?:[{MINUS}+]|(?:^|(?<=[=(])|(?<=[a-z]{{2}} )|(?<=[=,] ))− "
+    r"|(?:(?<=\bis )|(?<=\bof )|(?<=\bwas ))minus )"
+    r"|(?<=\d–)−"
+)
 _WITH_COMMA = r"(?:\d{1,3},(?:\d{1,2}|\d{4,9})|0,\d{3})(?!\d|[.,]\d)"
 _UNCERTAINTY = rf"\((?P<last>\d{{1,3}})\)|\s?\(±\s?(?P<apart>{DIGITS})\)|\s?±\s?(?P<error>{DIGITS})"
 NUMERAL = re.compile(

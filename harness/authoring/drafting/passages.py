@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
+from harness.authoring.drafting.signs import DASH
 from harness.authoring.drafting.sources import Paper, Sheet
 
 _SECTIONS = (
@@ -28,7 +29,7 @@ _ABBREVIATIONS = (
 )
 _FULL_STOP = re.compile(r"[.!?](?:\^\{[\d,–-]+\}|[)”\"])? (?=[A-ZΑ-Ω(“\"]|\^\{)")
 _NO_END = re.compile(rf"\b(?:(?i:{_ABBREVIATIONS})|(?<![\d°] )(?<![°/\]])[A-Z])$")
-_RULE = re.compile(r"(?=.*[-=_]{3})[\s|:+=_-]+")
+_RULE = re.compile(r"(?=.*[-=_]{3})[\s|:+=_-]+|(?=.*\|)\|?(?: *:?-+:? *(?:\||$))+")
 # A line this long that stops without a full stop was cut by the column's edge.
 _FULL_LINE = 25
 _LONGEST_SENTENCE = 700
@@ -104,6 +105,8 @@ def find_passages(paper: Paper) -> list[Passage]:
             role = _role(lines, index, line, starts_afresh=after_blank or not _runs_on(last))
             previous = passages[-1] if passages and last else None
             is_cut = not after_blank or (not paper.is_markdown and _runs_on(last) and _goes_on(line))
+            # A column or a page may end between a sign and its digits.
+            is_cut = is_cut or bool(re.search(rf"(?<!\S){DASH}{{1,2}}$", last) and re.match(r"\.?\d", line))
             if role == "table":
                 continued = previous and previous.role == "table" and previous.starts[-1][1] is sheet
                 continued = continued and not (after_blank and paper.is_markdown)

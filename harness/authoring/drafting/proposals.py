@@ -12,10 +12,10 @@ from pydantic import Field
 
 from harness.authoring.drafting.draft import Drafted
 from harness.authoring.drafting.markup import plain_text
+from harness.authoring.drafting.naming import suggest_name
 from harness.authoring.drafting.quantities import find_quantities
 from harness.authoring.drafting.records import Amount, Candidate
 from harness.authoring.drafting.sources import Paper, Sheet
-from harness.authoring.drafting.wording import suggest_name
 from harness.claims.numbers import parse_number
 from harness.claims.units import convert
 from harness.errors import AgentFailure

@@ -17,6 +17,7 @@ from harness.authoring.drafting.numerals import (
     value_of,
 )
 from harness.authoring.drafting.records import Amount, Flag, Relation
+from harness.authoring.drafting.signs import doubtful_sign
 from harness.authoring.drafting.unit_names import read_unit
 
 _GLYPH = re.compile(GLYPH)
@@ -33,6 +34,7 @@ _DAMAGED_END = re.compile(rf"(?:[ /]?[A-Za-zÅ]{{0,3}} ?\^\{{ ?{GLYPH}[^{{}}]*\}
 _DAMAGED_POWER = re.compile(rf"(?: ?(?:{GLYPH}|×) ?10)?\^\{{ ?{GLYPH}[^{{}}]*\}}| ?{GLYPH} ?{TEN}")
 # Other programs flatten 10^{-3} to 10-3, and 10^{20} to 1020 or 10 20.
 _FLATTENED_POWER = re.compile(rf" ?[×x] ?10 ?(?P<exponent>[{MINUS}]?\d\d?)(?!\.?\d)")
+_UNREAD_POWER = re.compile(r" ?[×x*·] ?10 ?(?:\^|\*\*|[-−–] )")
 _SECOND_UNCERTAINTY = re.compile(rf" ?± ?({DIGITS}) ?")
 _MORE_UNIT = re.compile(r"/[^\W\d]| ?[^\W\d]{0,8}\^\{-")
 _INVERSE = re.compile(r" ?/ ?| 1/")
@@ -80,10 +82,14 @@ def _read(text: str, numeral: re.Match[str]) -> Quantity | None:
     if unit and (again := _SECOND_UNCERTAINTY.match(text, end)):
         second = read_unit(text, again.end())
         uncertainty, end = (plain(again[1]), second[1]) if second and second[0] == unit else (None, end)
+    # It is corrected along with the number, and no question shows it.
+    dash = "" if numeral["sign"] else doubtful_sign(before)
+    start, before = start - len(dash), before.removesuffix(dash)
     mark = re.search(rf"(?:{GLYPH} ?)+[{MINUS}]?$", before)
     raised: dict[Flag, object] = {
         "untrusted_glyph": mark or _GLYPH.search(text, start, end) or re.match(rf" ?{GLYPH}", text[end:][:8]),
-        "ambiguous_number": is_doubtful,
+        "uncertain_sign": dash,
+        "ambiguous_number": is_doubtful or _UNREAD_POWER.match(text, end),
         "partial_unit": unit and _MORE_UNIT.match(text, end),
     }
     relation = next((sign for sign, words in _RELATIONS.items() if words.search(before)), "=")
@@ -102,7 +108,8 @@ def _with_range(text: str, numeral: re.Match[str], before: str) -> tuple[Amount,
     joints = (
         "[-–]| – " + ("" if before.endswith("from ") else "| to ") + "| and " * before.endswith("between ")
     )
-    joint = re.compile(joints).match(text, numeral.end())
+    # TeX's dash. After a negative number its second half may be a minus.
+    joint = re.compile(joints if numeral["sign"] else f"--|{joints}").match(text, numeral.end())
     if not joint or not (other := NUMERAL.match(text, joint.end())):
         return Amount(value=value, uncertainty=uncertainty), numeral.end(), is_ambiguous(numeral)
     ends = value_of(numeral, other["power"])[0], value_of(other)[0]

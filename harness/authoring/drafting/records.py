@@ -1,11 +1,13 @@
 """What a draft keeps in `meta/`: the candidates that were found, and what people decided about them."""
 
+import hashlib
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from harness.authoring.drafting.copies import PAPER
 from harness.claims.pack import CANDIDATES
 from harness.files import Frozen, Record, read_record
 
@@ -13,15 +15,17 @@ REVIEWS = Path("meta", "reviews.json")
 
 # In the order of review.
 Kind = Literal["result", "parameter", "formula", "caption"]
+Context = Literal["text", "caption", "table", "drawing", "characterisation"]
 Relation = Literal["=", "<", ">"]
 Flag = (
     Literal["untrusted_glyph", "untrusted_page", "ambiguous_number", "uncertain_column", "not_in_quotation"]
-    | Literal["no_unit", "partial_unit", "cited"]
+    | Literal["uncertain_sign", "no_unit", "partial_unit", "cited"]
 )
 # With one of these the number may not be the paper's, so a person has to type it.
 DAMAGE: dict[Flag, str] = {
     "untrusted_glyph": "a symbol beside it could not be read, and may be a minus, >, ° or μ",
     "untrusted_page": "the text of its page is guessed, or comes from OCR",
+    "uncertain_sign": "what stands before it may be a minus, or only a dash",
     "ambiguous_number": "a comma, a space or a power of ten can be read in two ways",
     "uncertain_column": "its row has empty cells, so it may stand under another heading",
     "not_in_quotation": "the model's value or unit is not in the words that it quotes",
@@ -60,10 +64,13 @@ class Candidate(Amount):
     # Where the number and its unit stand in the sentence.
     span: tuple[int, int] | None = None
     flags: tuple[Flag, ...] = ()
+    context: Context = "text"
     # Suggestions for its check.
     name: str = ""
     question: str = ""
     proposed_by: str | None = None
+    # Who typed it in. Such a one is kept in the reviews alone.
+    added_by: str | None = None
 
     @property
     def damage(self) -> list[str]:
@@ -83,6 +90,16 @@ class Draft(Record):
     files: dict[str, str] = Field(default_factory=dict)
     candidates: tuple[Candidate, ...] = ()
 
+    @property
+    def papers(self) -> dict[str, str]:
+        """The SHA-256 of each, by its name."""
+        return {Path(place).name: mark for place, mark in self.files.items() if place.startswith(PAPER)}
+
+    @property
+    def edition(self) -> str:
+        """Changes whenever a paper does."""
+        return hashlib.sha256("".join(sorted(self.papers.values())).encode()).hexdigest()
+
 
 class Accepted(Amount):
     """A candidate as a person let it into the pack."""
@@ -94,7 +111,7 @@ class Accepted(Amount):
 
 
 class Review(Frozen):
-    decision: Literal["accepted", "corrected", "rejected"]
+    decision: Literal["accepted", "corrected", "added", "rejected"]
     by: str
     time: datetime
     # As the person saw it, for the paper may change.
@@ -102,6 +119,8 @@ class Review(Frozen):
     accepted: Accepted | None = None
     # The text that went into checks.yaml, by which a later edit of it is known.
     check: str | None = None
+    # Of the papers that the person had before them.
+    edition: str | None = None
 
 
 class Reviews(Record):

@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import get_args
 
 from harness.authoring.drafting import acceptance
-from harness.authoring.drafting.acceptance import Correction
-from harness.authoring.drafting.answer_key import AnswerKey, claim_text, digest, entry_text
+from harness.authoring.drafting.acceptance import BadField, Correction
+from harness.authoring.drafting.answer_key import AnswerKey, digest, entry_text
+from harness.authoring.drafting.candidates import with_ids
+from harness.authoring.drafting.claim_text import claim_text
+from harness.authoring.drafting.naming import suggest_name
+from harness.authoring.drafting.prominence import rank
 from harness.authoring.drafting.records import (
     REVIEWS,
     Accepted,
     Candidate,
-    Kind,
     Review,
     Reviews,
     read_draft,
     read_reviews,
 )
+from harness.authoring.drafting.staleness import is_stale
 from harness.errors import InputError
 from harness.files import write_record
 from harness.stop import stop_on_signals
@@ -34,13 +37,20 @@ class Decision:
 
 @dataclass(frozen=True)
 class Filter:
-    # Each must stand in the candidate's id, value, flags, section or sentence.
+    # Each must stand in the candidate's id, value, flags, context, section or sentence.
     words: str = ""
     kind: str | None = None
     page: int | None = None
 
     def passes(self, candidate: Candidate) -> bool:
-        parts = (candidate.id, str(candidate), *candidate.flags, candidate.section, candidate.sentence)
+        parts = (
+            candidate.id,
+            str(candidate),
+            *candidate.flags,
+            candidate.context,
+            candidate.section,
+            candidate.sentence,
+        )
         text = _searchable(" ".join((*parts, candidate.question if candidate.proposed_by else "")))
         is_placed = self.kind in (None, candidate.kind) and self.page in (None, candidate.page)
         return is_placed and all(word in text for word in _searchable(self.words).split())
@@ -57,19 +67,50 @@ class Reviewer:
         if not self.pack.is_dir() or (draft := read_draft(self.pack)) is None:
             cause = "it has no candidates" if self.pack.is_dir() else "there is no such folder"
             raise InputError(f"{pack}: {cause}. Make them with `automat claims new PAPER --out PACK`.")
-        self.key = AnswerKey(self.pack)
+        self.key, self._draft = AnswerKey(self.pack), draft
         self.standing = read_reviews(self.pack).standing
         current = {candidate.id: candidate for candidate in draft.candidates}
         # What was accepted from an earlier version of the paper can still be seen, and taken back.
-        accepted = {name: review.candidate for name, review in self.standing.items() if review.accepted}
-        self._candidates = accepted | current
+        kept = {n: r.candidate for n, r in self.standing.items() if r.accepted or r.candidate.added_by}
+        self._candidates = kept | current
 
     def candidates(self, wanted: Filter) -> list[Candidate]:
-        """The likeliest first: proposals, results with no flag, other results, then parameters."""
-        return sorted(
-            filter(wanted.passes, self._candidates.values()),
-            key=lambda found: (get_args(Kind).index(found.kind), not found.proposed_by, bool(found.flags)),
+        """The stale first, and then the likeliest."""
+        passing = filter(wanted.passes, self._candidates.values())
+        return sorted(passing, key=lambda found: (not self.is_stale(found), rank(found)))
+
+    def is_stale(self, candidate: Candidate) -> bool:
+        review = self.standing.get(candidate.id)
+        return review is not None and is_stale(review, self._draft)
+
+    def add(self, correction: Correction, page: int | None) -> list[Review]:
+        """Accepts a number that the scanner missed. The correction's question says what it is."""
+        place = f"{self.pack}, the added number"
+        blank = Accepted(kind="result", name="", question="")
+        typed = acceptance.corrected(blank, correction, place)
+        if not typed.question:
+            raise BadField(f"{place}: say in words what it is (--add).", "question")
+        if typed.value is None:
+            raise BadField(f"{place}: it has no value. Give it (--value).", "value")
+        if page is not None and page < 1:
+            raise BadField(f"{place}: there is no page {page}. Pages count from 1 (--page).", "page")
+        new = Candidate(
+            **typed.model_dump(exclude={"name", "tolerance"}),
+            name=suggest_name(typed.question, count=4),
+            source=" or ".join(self._draft.papers),
+            page=page,
+            section="",
+            sentence=typed.question,
+            added_by=self._by,
         )
+        (new,) = with_ids([new], self._candidates.values())
+        before = self._candidates
+        self._candidates = before | {new.id: new}
+        try:
+            return self.decide([Decision(new.id, True, replace(correction, question=None))])
+        except InputError:
+            self._candidates = before
+            raise
 
     def candidate(self, name: str) -> Candidate:
         if found := self._candidates.get(name.strip().lower()):
@@ -115,9 +156,11 @@ class Reviewer:
         if earlier and earlier.check and earlier.accepted:
             taken.discard(earlier.accepted.name.casefold())
         stamp = {"by": self._by, "time": datetime.now(UTC).replace(microsecond=0), "candidate": candidate}
+        stamp["edition"] = self._draft.edition
         if not decision.accept:
             return Review.model_validate({**stamp, "decision": "rejected"})
-        place = f"{self.pack}, candidate {candidate.id}"
+        is_new = candidate.added_by and not earlier
+        place = f"{self.pack}, " + ("the added number" if is_new else f"candidate {candidate.id}")
         accepted = acceptance.corrected(self.as_it_stands(candidate, taken), correction, place)
         # Once a person has typed the number, they need not again to change its name.
         was_typed = earlier and earlier.accepted
@@ -126,12 +169,14 @@ class Reviewer:
         if accepted.kind == "result":
             check = entry_text(acceptance.check_fields(accepted, place))
             if accepted.name.casefold() in taken:
-                raise InputError(f"{place}: another check is named {accepted.name}. Give another (--name).")
+                raise BadField(
+                    f"{place}: another check is named {accepted.name}. Give another (--name).", "name"
+                )
             taken.add(accepted.name.casefold())
         elif any(field is not None for field in (correction.name, correction.question, correction.tolerance)):
             raise InputError(
                 f"{place}: it is a {accepted.kind}, which has no check. Add --as result to grade it."
             )
         is_corrected = correction or (earlier and earlier.decision == "corrected")
-        word = "corrected" if is_corrected else "accepted"
+        word = "added" if is_new else "corrected" if is_corrected else "accepted"
         return Review.model_validate({**stamp, "decision": word, "accepted": accepted, "check": check})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from harness.authoring.drafting.numerals import GLYPH
 from harness.authoring.drafting.quantities import Quantity, find_quantities
 from harness.authoring.drafting.records import Flag
+from harness.authoring.drafting.signs import DASH
 from harness.authoring.drafting.unit_names import read_unit, whole_unit
 
 _SCALE = r"(?P<times>[×x] ?)?10\^\{?(?P<power>[-−]?\d{1,2})\}? ?"
@@ -65,10 +66,22 @@ def read_table(rows: Sequence[Sequence[str]], caption: str) -> Iterator[Cell]:
             unit = of_column if is_name else unit
             lead = f"{caption[: 2 * _LONGEST_LABEL]} {labels or f'Column {column + 1}'}: ".lstrip()
             for found in () if _NAMES_ROWS.fullmatch(heading) else _numbers_in(cell):
+                # A dash in a cell of its own stands for no value, unless the row has a cell too many.
+                if column and re.fullmatch(DASH, row[column - 1]) and len(row) > len(rows[0]):
+                    found = replace(found, flags=tuple(dict.fromkeys((*found.flags, "uncertain_sign"))))
                 found = _with_unit(found, unit or _Unit(None), is_shifted=len(row) < width and bool(depth))
                 if found.amount.unit or not is_name or _is_number(cell, decimal=True):
                     moved = replace(found, start=found.start + len(lead), end=found.end + len(lead))
                     yield Cell(lead + cell, len(lead), moved, labels, is_label=is_name)
+
+
+def is_tabular(rows: Sequence[Sequence[str]]) -> bool:
+    """The labels of a drawing may line up too, but few of them are plain numbers."""
+    cells = [cell for row in rows[1:] for cell in row[1:]]
+    numbers = [cell for cell in cells if _is_number(cell) and not re.search("[a-z]{4}", cell)]
+    # A few small integers are the names of compounds.
+    is_measured = len(numbers) > 3 or not all(cell.isdigit() and len(cell) < 3 for cell in numbers)
+    return is_measured and 2 * len(numbers) > len(cells)
 
 
 def _numbers_in(cell: str) -> list[Quantity]:

@@ -11,7 +11,7 @@ _NOT_UNITS = r"(?:Mg|Gs|Ms|Ts|Tm|Gm|Mm|Tg|Gg|kS|kL|kF|MS|GS|TS|TC|MC|GC|TM|TL|ML
 _PLAIN = (
     r"(?:wt|at|mol|vol|mass)\.? ?%|%|‰|°\s?[CF]\b|°|Å|μ_?\{?B\}?|k_?\{?B\}? ?T?|E_\{h\}|a_\{0\}|M_\{[⊙☉]\}"
     r"|a\.u\.|f\.u\.|p\.p\.m\.|pp[mbt]|rpm|r\.p\.m\.|sccm|atm|psi|amu|mmHg|dB|[mμ]l|[mμn]?M|[mμn]H|cP|[kMG]?pc"
-    r"|[kMG]?yr|min|hr?|D|G|kG|equiv|(?i:angstrom|ångström|bohr|hartree|rydberg|kelvin|debye|degree|electronvolt"
+    r"|[kMG]?yr|min|hr?|u(?!\.[a-z])|D|G|kG|equiv|(?i:angstrom|ångström|bohr|hartree|rydberg|kelvin|debye|degree|electronvolt"
     r"|(?:femto|pico|nano|micro|milli)?(?:second|metre|meter)|minute|hour|day|week|year)s?|deg|per ?cent"
 )
 COUNTED = "atom|molecule|ion|particle|electron|step|sweep|cycle|cell|site|layer|defect|vacancy|formula unit"

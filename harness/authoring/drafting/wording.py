@@ -1,7 +1,6 @@
 """What the words around a number say of it: its kind, whose it is, and how to ask for it."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -40,12 +39,12 @@ _TRAILING_MARK = re.compile(
     r"| (?:(?:as|was|were|is) )?(?:reported|measured|found|obtained) (?:by|in|experimentally)"
     r"| (?:in|from) experiment"
 )
-_SMALL_WORD = re.compile(
-    "an?|the|of|is|are|was|were|be|been|to|at|in|on|for|with|by|and|or|we|our|its?|this|that|which|as|from"
-    "|find|found|obtain(?:ed)?|get|gives?|has|have|had|about|approximately|only|lies|reaches|equals|they"
-    "|values?|than|up|respectively|work|where|used?"
+# Other work that is only compared with, and the end of the clause of an earlier number.
+_COMPARISON = re.compile(
+    r"(?i)(?:\b(?:agree\w*|consistent|compared|comparison|contrast|line|accord\w*) (?:well )?(?:with|to)"
+    r"|\bunlike|^ of) [^,;]*[,;]"
 )
-_NAME_WORDS = 3
+_EARLIER_CLAUSE = re.compile(r"^[^,;]*(?:;|, (?:and|but|while|whereas)\b)")
 
 
 def is_parameter(section: str, sentence: str, quantity: Quantity, all_of_them: Sequence[Quantity]) -> bool:
@@ -62,6 +61,10 @@ def is_parameter(section: str, sentence: str, quantity: Quantity, all_of_them: S
     is_condition = _CONDITION.search(before) and _OF_A_CONDITION.fullmatch(amount.unit or "")
     if is_condition and any(other.amount.unit != amount.unit for other in all_of_them):
         return True
+    return is_methods(section)
+
+
+def is_methods(section: str) -> bool:
     return bool(_METHODS.search(section)) and "result" not in section.lower()
 
 
@@ -76,6 +79,9 @@ def is_cited(sentence: str, quantity: Quantity, all_of_them: Sequence[Quantity])
     since = end_of_previous(quantity, all_of_them)
     # A list shares its attribution. A new clause does not.
     before = sentence[: quantity.start] if quantity.start - since < 8 else sentence[since : quantity.start]
+    if since and quantity.start - since >= 8:
+        before = _EARLIER_CLAUSE.sub("", before)
+    before = _COMPARISON.sub("", before)
     theirs = [found.end() for found in _OTHERS.finditer(before)]
     if theirs:
         return not _OURS.search(before, theirs[-1])
@@ -84,15 +90,6 @@ def is_cited(sentence: str, quantity: Quantity, all_of_them: Sequence[Quantity])
 
 def names_others(labels: str) -> bool:
     return bool(_OTHERS.search(labels) or _REFERENCE.search(labels))
-
-
-def suggest_name(words: str, count: int = _NAME_WORDS) -> str:
-    """From the last telling words. No number of its own goes in, for the agent sees the name."""
-    words = re.sub(r"\((\d{3,4})\)", r"p\1", words)  # a plane, such as (111)
-    words = re.sub(r"_\{(\w+)\}", r"\1", re.sub(r"(?<=[a-z])-(?=[a-z])|\^\{[^{}]*\}", "_", words))
-    plain = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode().lower()
-    telling = [w.strip("_") for w in re.findall(r"\b[a-z]\w*", plain) if not _SMALL_WORD.fullmatch(w)]
-    return "_".join(telling[-count:])[-40:].lstrip("_0123456789")
 
 
 def suggest_question(sentence: str, quantity: Quantity, others: Sequence[Quantity]) -> str:

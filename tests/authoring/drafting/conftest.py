@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -66,3 +67,25 @@ def drafting(cli):
 def draft(drafting):
     assert drafting.new()[0] == 0
     return drafting
+
+
+@pytest.fixture
+def typing(draft, monkeypatch):
+    """Reviews at the prompt. When the lines run out, the input ends."""
+
+    def typing(*lines):
+        left = list(lines)
+
+        def answer(_prompt):
+            if not left:
+                raise EOFError
+            return left.pop(0)
+
+        monkeypatch.setattr("builtins.input", answer)
+        for stream in (sys.stdin, sys.stdout):
+            monkeypatch.setattr(stream, "isatty", lambda: True)
+        status, out, _ = draft.review()
+        assert status == 0 and not left
+        return out
+
+    return typing

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 
 from harness.authoring.drafting.candidates import find_candidates, with_ids
 from harness.authoring.drafting.identity import find_doi, find_title
+from harness.authoring.drafting.prominence import is_small_print, rank
 from harness.authoring.drafting.sources import read_paper
 from harness.errors import InputError
 from harness.pdf.document import ParsedPdf
@@ -66,6 +68,13 @@ def test_a_journals_paper_gives_its_title_and_doi_and_its_damaged_numbers_are_fl
     for place in ((2, "100", None), (4, "360", None), (8, "40", "63"), (8, "33", None), (10, "100", None)):
         assert "untrusted_glyph" in flags[place]
     assert flags[4, "2.285", None] == ()
+    ordered = sorted(found, key=rank)
+    assert [str(c) for c in ordered[:2]] == ["77 %", "93 %"]
+    assert all(c.sentence.endswith(".") and "X = " not in c.sentence for c in ordered[:16])
+    assert all(
+        is_small_print(c) for c in found if re.search(r"O O O|X = Cl|NMR \(CDCl", c.sentence) and c.span
+    )
+    assert ordered[-1].context == "characterisation"
     assert not [c for c in found if c.value == "4100" or c.section == "References"]
 
 
@@ -173,3 +182,43 @@ def test_ids_are_distinct_and_outlast_changes_elsewhere():
     assert len({found.id for found in before}) == 3000
     after = with_ids(numbers("\n\n".join(["It is 7 K.", *reversed(sentences)])), before)
     assert {(c.id, c.value) for c in before[:-1]} < {(c.id, c.value) for c in after}
+
+
+@pytest.mark.parametrize("rule", ["|:--|--:|", "|-|-|", "| :-: | -- |"])
+def test_a_tables_rule_is_no_heading(rule):
+    (found,) = numbers(f"| Metal | C11 (GPa) |\n{rule}\n| Al | 107.3 |")
+    assert found.question == "The missing value in: Al, C11 (GPa): ___"
+
+
+def test_a_name_says_whose_value_it_is():
+    found = numbers(
+        "The fundamental lies at 2871.3 cm^{-1} for H^{35}Cl and at 2083.6 cm^{-1} for D^{35}Cl, so that the "
+        "isotope ratio is 1.378.\n\n| Quantity | HCl |\n|-|-|\n| ν_{01} | 2871.3 |\n| ν_{02} | 5622.4 |"
+    )
+    names = ["fundamental_h35cl", "fundamental_d35cl", "isotope_ratio", "nu01_hcl", "nu02_hcl"]
+    assert [c.name for c in found] == names
+
+
+@pytest.mark.parametrize(
+    ("text", "is_cited"),
+    [
+        ("It is 2871 K, within 0.5% of experiment, and deuteration lowers it to 2083 K.", False),
+        ("In agreement with previous work [3], the gap is 1.1 eV.", False),
+        ("Their gap is 1.2 eV [4], but doping lowers it to 1.1 eV.", False),
+        ("It is 1.2 eV, and the experimental value is 1.1 eV.", True),
+        ("Smith et al. found gaps of 1.2 eV, and 1.1 eV.", True),
+    ],
+)
+def test_a_comparison_with_other_work_does_not_make_a_number_theirs(text, is_cited):
+    assert ("cited" in numbers(text)[-1].flags) == is_cited
+
+
+def test_sentences_and_tables_come_before_drawings_and_spectra():
+    page = (
+        "Abstract\nThe ratio is 1.5.\nIntroduction\nThe first gap is 2.5 eV. Li et al. found 6.5 eV.\n"
+        "Results\nBr O O THF, 8.5 °C L1 P Cl\n\n^{1}H NMR (CDCl_{3}): 9.5 (m, 1H).\n\n"
+        "The NMR shift is 3.5 ppm.\n\nMetal | a (Å) | b (Å)\nAl | 4.5 | 4.6\nCu | 4.7 | 4.8\n\n"
+        "Conclusion\nIt takes less than 5.5 s.\nMethods\nWe used a cutoff of 7.5 eV.\f"
+    )
+    ordered = [c.value for c in sorted(numbers(page, "paper.txt"), key=rank)]
+    assert " ".join(ordered) == "1.5 3.5 4.5 4.6 4.7 4.8 5.5 2.5 6.5 7.5 8.5 9.5"

@@ -105,3 +105,15 @@ def test_a_folder_that_is_no_pack_is_left_alone(drafting):
 def test_a_template_needs_no_paper(cli):
     assert cli("claims", "new", template="script", out="pack")[0] == 0
     assert Path("pack/reference/solution/plan.md").is_file()
+
+
+@pytest.mark.parametrize("own", [{"title": ""}, {"title": "Mine", "type": "from_artifacts"}])
+def test_a_paper_joins_an_existing_pack_with_a_warning_and_leaves_its_title_and_type(drafting, cli, own):
+    cli("claims", "new", template="script", out="pack")
+    provenance = Path("pack/meta/provenance.json")
+    provenance.write_text(json.dumps(own))
+    before = drafting.claim.read_text(), drafting.checks.read_text()
+    status, _, err = drafting.new()
+    assert status == 0 and "is a pack already" in err and drafting.new()[2] == ""
+    assert {key: text for key, text in read_json(provenance).items() if key in ("title", "type")} == own
+    assert (drafting.claim.read_text(), drafting.checks.read_text()) == before

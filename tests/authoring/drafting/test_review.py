@@ -3,7 +3,6 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -74,7 +73,9 @@ def test_a_damaged_number_must_be_typed_in(draft):
         ({"name": "a_3.615"}, "holds the answer"),
         ({"value": "3,615"}, "not a value"),
         ({"value": "about three"}, "not a value"),
-        ({"tolerance": "-1"}, "abs_tol"),
+        ({"tolerance": "-1"}, "it is negative"),
+        ({"tolerance": "1 eV"}, "eV cannot be converted to Å"),
+        ({"tolerance": "100%"}, "100% or more"),
         ({"tolerance": "wide"}, "not a number"),
         ({"value": ">3", "tolerance": "1"}, "a tolerance goes with"),
         ({"name": "gap"}, "another check is named"),
@@ -130,28 +131,6 @@ def test_a_papers_text_stays_text(drafting):
     assert "[bold red]x[/] {{ 7 }} 'a': #b &c" in load_checks(drafting.checks)[0].question
 
 
-@pytest.fixture
-def typing(draft, monkeypatch):
-    """Reviews at the prompt. When the lines run out, the input ends."""
-
-    def typing(*lines):
-        left = list(lines)
-
-        def answer(_prompt):
-            if not left:
-                raise EOFError
-            return left.pop(0)
-
-        monkeypatch.setattr("builtins.input", answer)
-        for stream in (sys.stdin, sys.stdout):
-            monkeypatch.setattr(stream, "isatty", lambda: True)
-        status, out, _ = draft.review()
-        assert status == 0 and not left
-        return out
-
-    return typing
-
-
 def decided(draft):
     return [(review["decision"], review["candidate"]["value"]) for review in draft.reviews]
 
@@ -170,8 +149,9 @@ def test_the_prompt_accepts_skips_rejects_and_goes_on_where_it_stopped(draft, ty
 
 
 def test_the_prompt_has_a_damaged_number_typed_and_keeps_the_rest_after_a_slip(draft, typing):
-    first, again = ["", "°C", "", "cold", "", "1"], ["-33", "", "", "", "", ""]
-    assert "could not be read" in typing("/cooled", "a", *first, "y", *again)
+    # Only the tolerance and the value are asked again.
+    out = typing("/cooled", "a", "", "°C", "", "cold", "", "1 eV", "1 K", "-33")
+    assert "could not be read" in out and "abs_tol" not in out
     (check,) = load_checks(draft.checks)
     assert (check.name, check.value, check.unit, check.abs_tol) == ("cold", -33, "°C", 1)
 
@@ -206,3 +186,72 @@ def test_ctrl_c_at_a_real_terminal_loses_nothing(draft):
         os.close(ours)
         os.close(theirs)
     assert decided(draft) == [("accepted", "3.615")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"), [("0.5 Å", "0.5"), ("±2 pm", "0.02"), ("1e-3nm", "0.01"), ("1e-9", "1e-9")]
+)
+def test_a_tolerance_is_converted_to_the_unit_of_its_check(draft, typed, expected):
+    assert draft.accept("3.615", tolerance=typed)[0] == 0
+    assert load_checks(draft.checks)[0].abs_tol == Decimal(expected)
+
+
+@pytest.mark.parametrize(
+    ("printed", "unit", "stated"),
+    [
+        ("0.97 u", "u", "0.97 u"),
+        ("0.97 Barrer", "Barrer", "0.97 Barrer"),
+        ("0.97 daltons", "amu", "0.97 amu"),
+        ("0.97 eV/u.c.", "eV/u.c.", "0.97 eV/u.c."),
+        ("0.97 eV/u.c.", "eV/cell", "0.97 eV/cell"),
+        ("0.97", "m", "0.97 m"),
+    ],
+)
+def test_a_typed_unit_stands_once_in_the_claim(drafting, printed, unit, stated):
+    drafting.new(f"# T\n\nIt is {printed} in most runs.")
+    assert drafting.accept("0.97", unit=unit)[0] == 0
+    assert drafting.claim.read_text() == f"It is {stated} in most runs.\n"
+
+
+def test_a_number_whose_sign_is_in_doubt_must_be_typed(drafting):
+    drafting.new("# T\n\nThe energy is – 3.54 eV.")
+    status, _, err = drafting.accept("3.54")
+    assert status == 2 and "may be a minus" in err
+    assert drafting.accept("3.54", value="-3.54")[0] == 0
+    assert drafting.claim.read_text() == "The energy is -3.54 eV.\n"
+    assert load_checks(drafting.checks)[0].question.endswith("The energy is ___.")
+
+
+def test_a_missed_number_is_added_with_who_added_it_and_outlasts_a_new_reading(draft):
+    words = {"add": "Peak stress in Fig. 2", "value": "7.5 ± 0.2", "unit": "GPa", "page": 3, "by": "Ann"}
+    assert draft.review(**words)[0] == 0 and draft.new()[2] == ""
+    (check,), (review,) = load_checks(draft.checks), draft.reviews
+    assert (check.value, check.abs_tol, check.unit) == (Decimal("7.5"), Decimal("0.2"), "GPa")
+    assert draft.claim.read_text() == "Peak stress in Fig. 2: 7.5 ± 0.2 GPa.\n"
+    added = review["candidate"]
+    assert (review["decision"], review["by"], added["added_by"], added["page"]) == ("added", "Ann", "Ann", 3)
+    assert draft.review(add="Box edge", value="4 nm", **{"as": "parameter"})[0] == 0
+    assert draft.claim.read_text().endswith("also states:\nBox edge: 4 nm.\n")
+    assert draft.review(reject=added["id"])[0] == 0 and not draft.checks.exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ({"add": "Stress"}, "it has no value"),
+        ({"add": " ", "value": "7.5"}, "what it is"),
+        ({"add": "Stress of 7.5", "value": "7.5"}, "holds the answer"),
+        ({"add": "Stress", "value": "7.5", "page": "0"}, "count from 1"),
+        ({"add": "Stress", "value": "7.5", "accept": "abcd"}, "--add takes one number"),
+    ],
+)
+def test_a_bad_addition_changes_nothing(draft, words, message):
+    before = draft.snapshot()
+    status, _, err = draft.review(**words)
+    assert status == 2 and message in err and draft.snapshot() == before
+
+
+def test_the_prompt_adds_a_number(draft, typing):
+    typing("n", "Peak stress", "7.5", "GPa", "two", "", "", "100 MPa", "2", "n", *[""] * 8)
+    (check,), (review,) = load_checks(draft.checks), draft.reviews
+    assert (check.name, check.abs_tol, review["candidate"]["page"]) == ("peak_stress", Decimal("0.1"), 2)

@@ -1,0 +1,38 @@
+"""Finds the accepted numbers that the paper no longer backs."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.authoring.drafting.records import Draft, Review, read_draft, read_reviews
+
+
+def is_stale(review: Review, draft: Draft) -> bool:
+    candidate = review.candidate
+    if not review.accepted or any(found.id == candidate.id for found in draft.candidates):
+        return False
+    # The scanner never found these, so only a change of the paper casts doubt on them.
+    return not (candidate.added_by or candidate.proposed_by) or review.edition != draft.edition
+
+
+def stale_notes(pack: Path) -> Mapping[str, str]:
+    """What to tell of each, by its id."""
+    if (draft := read_draft(pack)) is None:
+        return {}
+    standing = read_reviews(pack).standing
+    return {name: _note(review, draft, pack) for name, review in standing.items() if is_stale(review, draft)}
+
+
+def _note(review: Review, draft: Draft, pack: Path) -> str:
+    old, accepted = review.candidate, review.accepted
+    assert accepted
+    what = f"{accepted.name} = {accepted}" if review.check else str(accepted) or repr(old.sentence[:60])
+    held = "is still graded" if review.check else "is still in the claim"
+    command = f"`automat claims review {shlex.quote(str(pack))} --reject {old.id}`"
+    if old.added_by or old.proposed_by:
+        fix = f"Accept it again if it holds, or take it out with {command}."
+        return f"{what} ({old.id}) {held}, but the paper has changed since it was accepted. {fix}"
+    # The question is the sentence with a blank, so it outlasts a change of the number.
+    heirs = (new for new in draft.candidates if old.span and new.question == old.question)
+    now = next((f" In its place stands {new} ({new.id})." for new in heirs), "")
+    return f"{what} ({old.id}) {held}, but its sentence has left the paper.{now} Take it out with {command}."

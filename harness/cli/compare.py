@@ -25,7 +25,7 @@ def compare(
     from harness.cli.report import disclosure
     from harness.cli.verdict import shown
     from harness.reports import comparison
-    from harness.reports.dossier import one_run, open_dossier
+    from harness.reports.opening import one_run, open_dossier
     from harness.reports.redaction import Redactor
 
     allowed = disclosure()

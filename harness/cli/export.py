@@ -58,10 +58,10 @@ def _as_crate(
     directory: Path, out: Path, allowed: "Disclosure", exclude: tuple[str, ...], keep_licensed: bool
 ) -> None:
     from harness.cli.verdict import program, shown
-    from harness.reports.dossier import one_run, open_dossier
     from harness.reports.exports.audit import is_an_export
     from harness.reports.exports.crate import write_crate
     from harness.reports.exports.selection import Selection, matches
+    from harness.reports.opening import one_run, open_dossier
 
     dossier = open_dossier(one_run(directory), allowed)
     if dossier.results.status == "running":

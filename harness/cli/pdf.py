@@ -26,7 +26,7 @@ def parse(
 
     with closing(pdf_client(resolve_options({}))) as client:
         try:
-            paper = client.parse(_read(file), pages)
+            paper = client.parse(_read(file), pages, lambda cause, _: warn(cause))
         except ParseFailed as error:
             raise AutomatError(f"{file}: {error}") from None
         except BadPdf as error:

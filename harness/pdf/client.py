@@ -5,7 +5,7 @@ import os
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Self
 
-from harness.pdf.document import ParsedPdf, ParserUnavailable
+from harness.pdf.document import OnWait, ParsedPdf, ParserUnavailable
 from harness.pdf.messages import Job
 from harness.pdf.ranges import PageRange
 from harness.pdf.screening import screen
@@ -40,13 +40,13 @@ class PdfClient:
         settings = self._settings
         return settings.token.get_secret_value() if settings.url and settings.token else None
 
-    def parse(self, data: bytes, pages: str | None = None) -> ParsedPdf:
+    def parse(self, data: bytes, pages: str | None = None, on_wait: OnWait | None = None) -> ParsedPdf:
         """The whole paper is parsed once and remembered, so that asking for its other pages is free."""
         wanted = PageRange.read(pages)
         screen(data)
         key = hashlib.sha256(data).digest()
         if key not in self._papers:
-            self._papers[key] = self._parse(data, pages)
+            self._papers[key] = self._parse(data, pages, on_wait)
         self._papers.move_to_end(key)
         if len(self._papers) > _REMEMBERED_PAPERS:
             self._papers.popitem(last=False)
@@ -69,9 +69,9 @@ class PdfClient:
             self._remote.close()
             self._remote = None
 
-    def _parse(self, data: bytes, pages: str | None) -> ParsedPdf:
+    def _parse(self, data: bytes, pages: str | None, on_wait: OnWait | None) -> ParsedPdf:
         if url := self._settings.url:
-            return self._service(url).parse(data)
+            return self._service(url).parse(data, on_wait)
         job = Job(action="parse", demand=self._settings.parser, pages=pages)
         return ParsedPdf.model_validate_json(_run_here(job, data, self._settings.timeout_seconds))
 

@@ -1,5 +1,7 @@
 """A parsed paper, the limits on what we parse, and the ways that parsing fails."""
 
+from collections.abc import Callable
+
 from pydantic import Field
 
 from harness.errors import AutomatError
@@ -8,6 +10,8 @@ from harness.files import MIB, Frozen, Record
 MAX_BYTES = 100 * MIB
 MAX_PAGES = 500
 MAX_IMAGE_SIDE = 1568
+# Is told why a parse has to wait, and the seconds until the next try.
+OnWait = Callable[[str, float], None]
 
 
 class BadPdf(AutomatError):

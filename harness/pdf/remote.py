@@ -9,12 +9,13 @@ from pydantic import ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from harness.durations import format_duration
-from harness.pdf.document import ParsedPdf, ParserUnavailable, TooLarge
+from harness.pdf.document import OnWait, ParsedPdf, ParserUnavailable, TooLarge
 from harness.pdf.messages import Fault, Health
 from harness.pdf.settings import TOKEN_VARIABLE, ClientSettings
 
 _CONNECT_SECONDS = 10
 _LONGEST_PAUSE = 30
+_TRIES_IN_SILENCE = 3
 _URL = ClientSettings.variable("url")
 
 
@@ -38,13 +39,22 @@ class Remote:
             trust_env=False,
         )
 
-    def parse(self, data: bytes) -> ParsedPdf:
+    def parse(self, data: bytes, on_wait: OnWait | None = None) -> ParsedPdf:
         patience = self._settings.timeout_seconds
         deadline = time.monotonic() + patience
+
+        def tell(state: RetryCallState) -> None:
+            # Once, and not for the blink of a restart.
+            if on_wait and state.outcome and state.attempt_number == _TRIES_IN_SILENCE:
+                left = format_duration(deadline - time.monotonic())
+                away = f"The PDF service at {self._url} is away ({state.outcome.exception()})"
+                on_wait(f"{away}, and is given {left} more.", state.upcoming_sleep)
+
         attempts = Retrying(
             retry=retry_if_exception_type(_Away),
             wait=lambda state: max(0, min(_pause(state), deadline - time.monotonic() - 0.1)),
             stop=lambda _: time.monotonic() >= deadline - 0.1,
+            before_sleep=tell,
             reraise=True,
         )
         try:

@@ -8,7 +8,8 @@ from harness.claims.catalog import tags_of
 from harness.errors import InputError
 from harness.options import Options
 from harness.reports.conditions import NO_JUDGE, Conditions
-from harness.reports.dossier import Disclosure, Dossier, directory_of, open_dossier
+from harness.reports.dossier import Disclosure, Dossier
+from harness.reports.opening import directory_of, open_dossier
 from harness.runs.directory import RunDirectory
 from harness.runs.run import GRADED, find_runs, is_replay
 from harness.suites.suite import Claim, Slot, Standing, State, definition_file, open_suite

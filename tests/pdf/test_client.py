@@ -157,6 +157,16 @@ def test_a_service_that_stays_away_is_reported_and_nothing_is_parsed_here(listen
             assert remote.render(paper(), 1).startswith(b"\x89PNG")
 
 
+def test_a_long_wait_for_the_service_is_told_once():
+    told = []
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        with client(url=url, timeout_seconds=3) as remote, pytest.raises(ParserUnavailable):
+            remote.parse(paper(), on_wait=lambda cause, _: told.append(cause))
+    assert len(told) == 1 and f"{url} is away" in told[0]
+
+
 @pytest.mark.parametrize(
     ("last", "error", "cause"),
     [

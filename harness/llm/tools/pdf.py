@@ -10,6 +10,7 @@ from harness.llm.tools.tool import OUTPUT_LIMIT, Arguments, Tool, ToolError, Too
 from harness.pdf.client import PdfClient
 from harness.pdf.document import MAX_BYTES, BadPdf, Page, ParsedPdf, ParserUnavailable
 from harness.pdf.tiers import is_routine
+from harness.runs.events import Retrying
 from harness.runs.journal import Journal
 from harness.sandbox.boundary import Boundary
 from harness.stop import Stop
@@ -32,12 +33,15 @@ class PdfArguments(Arguments):
 
 
 def pdf_tool(boundary: Boundary, client: PdfClient, journal: Journal, stop: Stop) -> Tool[PdfArguments]:
+    def note_wait(cause: str, seconds: float) -> None:
+        journal.append(Retrying(cause=cause, wait_seconds=seconds))
+
     def run(arguments: PdfArguments) -> ToolOutput:
         with file_errors(arguments.path):
             data = boundary.read_bytes(arguments.path, MAX_BYTES)
         try:
             with stop.interruptible():
-                parsed = client.parse(data, arguments.pages or None)
+                parsed = client.parse(data, arguments.pages or None, note_wait)
                 output = (
                     _pictures(parsed, lambda n: client.render(data, n))
                     if arguments.as_images

@@ -16,7 +16,7 @@ from harness.claims.pack import load_pack
 from tests.scenes import by_phase, command_line, eventually, only_run, read_json, through
 
 
-def test_a_paper_becomes_a_graded_and_replayed_reproduction(drafting, cli, server):
+def test_a_paper_becomes_a_graded_replayed_and_adopted_reproduction(drafting, cli, server):
     drafting.new("# Squares\n\nThe sum of the first ten squares is 385.\n")
     assert drafting.accept("385", name="total")[0] == 0
     assert cli("claims", "check", "pack")[0] == 0
@@ -26,6 +26,8 @@ def test_a_paper_becomes_a_graded_and_replayed_reproduction(drafting, cli, serve
     assert cli("replay", run)[0] == 0
     results = read_json(run / "results.json")
     assert (results["success"], results["evidence"], results["checks"]["passed"]) == (True, "replayed", 1)
+    assert cli("claims", "adopt", "pack", run)[0] == 0
+    assert "The reference passes 1 check(s)" in cli("claims", "check", "pack", solve=True)[1]
 
 
 def test_only_what_is_accepted_enters_the_key_and_the_record_says_who_and_when(draft, cli):

@@ -1,0 +1,3 @@
+- name: total
+  question: 'The missing value in: The sum of the first ten squares is ___.'
+  value: 385

@@ -69,8 +69,17 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def name_of(path: Path) -> str:
+    """A path as JSON can hold it, even if it is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def record_text(record: Record) -> str:
+    return record.model_dump_json(indent=2) + "\n"
+
+
 def write_record(path: Path, record: Record) -> None:
-    write_atomically(path, record.model_dump_json(indent=2) + "\n")
+    write_atomically(path, record_text(record))
 
 
 def read_record(path: Path, kind: type[R], fix: str) -> R:

@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from harness.errors import AutomatError, InputError
-from harness.files import MIB, Record, read_text, write_atomically, write_record
+from harness.files import MIB, Record, name_of, read_text, write_atomically, write_record
 
 RECEIPT = ".receipt.json"
 # A folder that holds this ignores itself, in whichever repository it lies.
@@ -51,8 +51,7 @@ def read_receipt(pack: Path) -> Receipt | None:
 def digests(pack: Path) -> dict[str, str]:
     found = {}
     for path in sorted(pack.rglob("*")):
-        # A name that is not UTF-8 cannot go into JSON as it is.
-        name = os.fsencode(path.relative_to(pack)).decode(errors="backslashreplace")
+        name = name_of(path.relative_to(pack))
         if path.is_symlink():
             found[name] = hashlib.sha256(b"link " + os.fsencode(path.readlink())).hexdigest()
         elif path.is_file() and name not in OURS:

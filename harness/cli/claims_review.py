@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,48 +18,48 @@ if TYPE_CHECKING:
     from harness.authoring.drafting.reviewing import Decision
 
 
-def _flag(panel: str, name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
 def review(
     pack: Annotated[Path, typer.Argument(metavar="PACK", help="A pack that `claims new` made.")],
-    accept: Annotated[list[str] | None, _flag("Decide", "--accept", "ID,...", "Let these in.")] = None,
+    accept: Annotated[list[str] | None, flags.flag("Decide", "ID,...", "Let these in.", "--accept")] = None,
     reject: Annotated[
-        list[str] | None, _flag("Decide", "--reject", "ID,...", "Keep or take these out.")
+        list[str] | None, flags.flag("Decide", "ID,...", "Keep or take these out.", "--reject")
     ] = None,
     add: Annotated[
-        str | None, _flag("Decide", "--add", "TEXT", "What a missed number is. Give it with --value.")
+        str | None, flags.flag("Decide", "TEXT", "What a missed number is. Give it with --value.", "--add")
     ] = None,
-    by: Annotated[str | None, _flag("Decide", "--by", "NAME", "For the record. Default: your login.")] = None,
+    by: Annotated[
+        str | None, flags.flag("Decide", "NAME", "For the record. Default: your login.", "--by")
+    ] = None,
     value: Annotated[
-        str | None, _flag("Correct", "--value", "V", "Such as -3.54, '3.6 ± 0.1', '>100' or '40 to 63'.")
+        str | None, flags.flag("Correct", "V", "Such as -3.54, '3.6 ± 0.1', '>100' or '40 to 63'.", "--value")
     ] = None,
-    unit: Annotated[str | None, _flag("Correct", "--unit", "UNIT", "Such as mJ/m2, or none.")] = None,
+    unit: Annotated[str | None, flags.flag("Correct", "UNIT", "Such as mJ/m2, or none.", "--unit")] = None,
     name: Annotated[
-        str | None, _flag("Correct", "--name", "NAME", "The answer's key in report.json.")
+        str | None, flags.flag("Correct", "NAME", "The answer's key in report.json.", "--name")
     ] = None,
     question: Annotated[
-        str | None, _flag("Correct", "--question", "TEXT", "What the agent is asked.")
+        str | None, flags.flag("Correct", "TEXT", "What the agent is asked.", "--question")
     ] = None,
     tolerance: Annotated[
         str | None,
-        _flag("Correct", "--tolerance", "T", "0.05, 2% or '5 meV'. Default: ±, or the last digit."),
+        flags.flag("Correct", "T", "0.05, 2% or '5 meV'. Default: ±, or the last digit.", "--tolerance"),
     ] = None,
     as_kind: Annotated[
-        str | None, _flag("Correct", "--as", "KIND", "result (graded), or parameter (only stated).")
+        str | None, flags.flag("Correct", "KIND", "result (graded), or parameter (only stated).", "--as")
     ] = None,
     list_only: Annotated[
         bool, typer.Option("--list", help="List them, and ask nothing.", rich_help_panel="Find")
     ] = False,
     search: Annotated[
-        str, _flag("Find", "--search", "WORDS", "In the sentence, value, section or flags.")
+        str, flags.flag("Find", "WORDS", "In the sentence, value, section or flags.", "--search")
     ] = "",
     kind: Annotated[
         Literal["result", "parameter", "formula", "caption"] | None,
         typer.Option(case_sensitive=False, help="Only this kind.", rich_help_panel="Find"),
     ] = None,
-    page: Annotated[int | None, _flag("Find", "--page", "N", "Only this page, or that of --add.")] = None,
+    page: Annotated[
+        int | None, flags.flag("Find", "N", "Only this page, or that of --add.", "--page")
+    ] = None,
     json: flags.Json = False,
 ) -> None:
     """Accept, correct, reject or add a draft's candidates. Those accepted become its claim and checks."""

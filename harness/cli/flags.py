@@ -6,45 +6,45 @@ from typing import Annotated, Any
 import typer
 
 
-def _flag(panel: str, metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def flag(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
 def _switch(panel: str, name: str, text: str) -> Any:
     return typer.Option(name, help=text, rich_help_panel=panel, show_default=False)
 
 
-ClaimPath = Annotated[Path | None, _flag("Run", "DIR", "The claim pack.")]
+ClaimPath = Annotated[Path | None, flag("Run", "DIR", "The claim pack.")]
 Agent = Annotated[
     str | None,
-    _flag(
+    flag(
         "Run",
         "NAME[:ENV]",
         "automat (default), cc, codex or reference. ENV: a conda name, or a conda or venv path.",
     ),
 ]
 AgentMode = Annotated[
-    str | None, _flag("Run", "MODE", "orchestrated (default), or hybrid: at least one recovery round.")
+    str | None, flag("Run", "MODE", "orchestrated (default), or hybrid: at least one recovery round.")
 ]
 RecoveryRounds = Annotated[
-    int | None, _flag("Run", "N", "How often to plan again after failed steps. Default 0.")
+    int | None, flag("Run", "N", "How often to plan again after failed steps. Default 0.")
 ]
-StopAfter = Annotated[str | None, _flag("Run", "PHASE", "Pause after plan, setup or execute.")]
+StopAfter = Annotated[str | None, flag("Run", "PHASE", "Pause after plan, setup or execute.")]
 Skill = Annotated[
-    list[Path] | None, _flag("Run", "DIR", "A SKILL.md folder for the agent; or lammps, dft-convergence.")
+    list[Path] | None, flag("Run", "DIR", "A SKILL.md folder for the agent; or lammps, dft-convergence.")
 ]
-Steps = Annotated[str | None, _flag("Run", "WHERE", "here (default), or slurm: each step is a job.")]
-Isolation = Annotated[str | None, _flag("Run", "KIND", "auto (default), bwrap, landlock or none.")]
+Steps = Annotated[str | None, flag("Run", "WHERE", "here (default), or slurm: each step is a job.")]
+Isolation = Annotated[str | None, flag("Run", "KIND", "auto (default), bwrap, landlock or none.")]
 NoNetwork = Annotated[bool | None, _switch("Run", "--no-network", "Keep commands off the network.")]
 
-Provider = Annotated[str | None, _flag("Model", "NAME", "anthropic (default), openai or gemini.")]
+Provider = Annotated[str | None, flag("Model", "NAME", "anthropic (default), openai or gemini.")]
 Model = Annotated[
-    str | None, _flag("Model", "NAME", "Each provider has a default. Or one named in automat.toml.")
+    str | None, flag("Model", "NAME", "Each provider has a default. Or one named in automat.toml.")
 ]
 ApiKey = Annotated[
-    str | None, _flag("Model", "KEY", "Default: ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY.")
+    str | None, flag("Model", "KEY", "Default: ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY.")
 ]
-BaseUrl = Annotated[str | None, _flag("Model", "URL", "A gateway or a local server.")]
+BaseUrl = Annotated[str | None, flag("Model", "URL", "A gateway or a local server.")]
 Kimi = Annotated[
     bool | None, _switch("Model", "--kimi", "Run cc on Kimi, with KIMI_API_KEY or MOONSHOT_API_KEY.")
 ]
@@ -53,36 +53,34 @@ Subscription = Annotated[
     _switch("Model", "--subscription", "Use cc's or codex's login, which commands can then read."),
 ]
 PhaseModel = Annotated[
-    list[str] | None, _flag("Model", "PHASE=MODEL", "Another model for plan, setup, diagnose or analyze.")
+    list[str] | None, flag("Model", "PHASE=MODEL", "Another model for plan, setup, diagnose or analyze.")
 ]
-OpenaiApi = Annotated[str | None, _flag("Model", "API", "responses or chat. Default: chat at a foreign URL.")]
-ContextWindow = Annotated[int | None, _flag("Model", "N", "In tokens, for a model that we do not know.")]
+OpenaiApi = Annotated[str | None, flag("Model", "API", "responses or chat. Default: chat at a foreign URL.")]
+ContextWindow = Annotated[int | None, flag("Model", "N", "In tokens, for a model that we do not know.")]
 
-MaxCost = Annotated[float | None, _flag("Limits", "USD", "The agent's model cost, across resumes.")]
-MaxTokens = Annotated[
-    int | None, _flag("Limits", "N", "The agent's input and output tokens, across resumes.")
-]
-MaxTime = Annotated[str | None, _flag("Limits", "TIME", "Working time, across resumes. Default 72h.")]
-MaxTurns = Annotated[int | None, _flag("Limits", "N", "Model turns in one phase. Default 2000.")]
-MaxOutage = Annotated[str | None, _flag("Limits", "TIME", "How long to wait for a provider. Default 1h.")]
-Grace = Annotated[str | None, _flag("Limits", "TIME", "What a step gets after a signal. Default 25s.")]
+MaxCost = Annotated[float | None, flag("Limits", "USD", "The agent's model cost, across resumes.")]
+MaxTokens = Annotated[int | None, flag("Limits", "N", "The agent's input and output tokens, across resumes.")]
+MaxTime = Annotated[str | None, flag("Limits", "TIME", "Working time, across resumes. Default 72h.")]
+MaxTurns = Annotated[int | None, flag("Limits", "N", "Model turns in one phase. Default 2000.")]
+MaxOutage = Annotated[str | None, flag("Limits", "TIME", "How long to wait for a provider. Default 1h.")]
+Grace = Annotated[str | None, flag("Limits", "TIME", "What a step gets after a signal. Default 25s.")]
 
 Evaluate = Annotated[bool, _switch("Grading", "--evaluate", "Grade the runs in --artifact-dir again.")]
 ArtifactDir = Annotated[
-    list[Path] | None, _flag("Grading", "DIR...", "Runs, ours or not, or folders of runs.")
+    list[Path] | None, flag("Grading", "DIR...", "Runs, ours or not, or folders of runs.")
 ]
-Out = Annotated[Path | None, _flag("Grading", "DIR", "With --evaluate: write there, and only read the runs.")]
-Jobs = Annotated[int | None, _flag("Grading", "N", "With --evaluate: how many runs at once. Default 1.")]
-Verify = Annotated[str | None, _flag("Grading", "HOW", "replay or probe the run before it is judged.")]
-Judges = Annotated[int | None, _flag("Grading", "N", "Take the median of this many judges. Default 1.")]
+Out = Annotated[Path | None, flag("Grading", "DIR", "With --evaluate: write there, and only read the runs.")]
+Jobs = Annotated[int | None, flag("Grading", "N", "With --evaluate: how many runs at once. Default 1.")]
+Verify = Annotated[str | None, flag("Grading", "HOW", "replay or probe the run before it is judged.")]
+Judges = Annotated[int | None, flag("Grading", "N", "Take the median of this many judges. Default 1.")]
 JudgeProvider = Annotated[
-    str | None, _flag("Grading", "NAME", "Default: anthropic if it has a key, else the run's.")
+    str | None, flag("Grading", "NAME", "Default: anthropic if it has a key, else the run's.")
 ]
-JudgeModel = Annotated[str | None, _flag("Grading", "NAME", "The judge's model.")]
-JudgeBaseUrl = Annotated[str | None, _flag("Grading", "URL", "The judge's gateway or server.")]
+JudgeModel = Annotated[str | None, flag("Grading", "NAME", "The judge's model.")]
+JudgeBaseUrl = Annotated[str | None, flag("Grading", "URL", "The judge's gateway or server.")]
 NoJudge = Annotated[bool | None, _switch("Grading", "--no-judge", "Grade by the pack's checks alone.")]
 
-ArtifactsRoot = Annotated[Path | None, _flag("Output", "DIR", "Where runs are written. Default ./artifacts.")]
+ArtifactsRoot = Annotated[Path | None, flag("Output", "DIR", "Where runs are written. Default ./artifacts.")]
 Archive = Annotated[bool | None, _switch("Output", "--archive", "Also copy the run to automat_runs/.")]
 Json = Annotated[bool, _switch("Output", "--json", "Print JSON alone on stdout.")]
 WithAnswers = Annotated[

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from pydantic import Field
@@ -80,11 +81,12 @@ def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, options:
     budget = Budget(Limits(MAX_SECONDS * options.judges), journal)
     model, pdf = Model(endpoint, journal, budget, stop, options.max_outage), pdf_client(options)
     with closing(model), closing(pdf):
-        papers = pdf_tool(_reach(case), pdf, journal, stop)
+        boundary = _reach(case)
+        papers = [pdf_tool(boundary, pdf, journal, stop)] if _has_a_pdf(case) else []
         try:
             for number in range(1, options.judges + 1):
-                conversation = Conversation(model, _brief(case, f"judge/{number}", papers))
-                verdicts.append(_hear(case, conversation, pdf))
+                conversation = Conversation(model, _brief(case, boundary, f"judge/{number}", papers))
+                verdicts.append(_hear(case, boundary, conversation, pdf))
         except (InfrastructureError, LimitReached, AgentFailure) as failure:
             # By way of the journal, which removes a key that a provider's message may quote.
             error = journal.append(Warned(message=str(failure))).message
@@ -102,11 +104,11 @@ def judge(case: Case, endpoint: Endpoint, journal: Journal, stop: Stop, options:
     )
 
 
-def _hear(case: Case, conversation: Conversation, pdf: PdfClient) -> Verdict:
+def _hear(case: Case, boundary: Boundary, conversation: Conversation, pdf: PdfClient) -> Verdict:
     submission = conversation.submission_after(reminder=_PROMPTS.render("submit"))
     if submission is None:
         raise AgentFailure("The judge ended without calling SubmitVerdict.")
-    given, boundary = VerdictArguments.model_validate_json(submission), _reach(case)
+    given = VerdictArguments.model_validate_json(submission)
     cited = (
         Finding(finding=item) if isinstance(item, str) else Finding(**dict(item)) for item in given.findings
     )
@@ -116,8 +118,7 @@ def _hear(case: Case, conversation: Conversation, pdf: PdfClient) -> Verdict:
     )
 
 
-def _brief(case: Case, key: str, papers: Tool[Any]) -> Brief:
-    boundary = _reach(case)
+def _brief(case: Case, boundary: Boundary, key: str, papers: Sequence[Tool[Any]]) -> Brief:
     submit = Tool(
         "SubmitVerdict",
         "Give your verdict. This ends the evaluation.",
@@ -130,11 +131,13 @@ def _brief(case: Case, key: str, papers: Tool[Any]) -> Brief:
         run_files=listing(boundary, case.directory.path),
         pack_files=listing(boundary, case.pack.root),
     )
-    tools: list[Tool[Any]] = [read_tool(boundary), glob_tool(boundary), grep_tool(boundary), submit]
-    files = (*case.pack.root.rglob("*"), *(path for path, _ in nofollow.walk(case.directory.path)))
-    if any(path.suffix.lower() == ".pdf" for path in files):
-        tools.append(papers)
+    tools: list[Tool[Any]] = [read_tool(boundary), glob_tool(boundary), grep_tool(boundary), submit, *papers]
     return Brief(key, "judge", _PROMPTS.render("judge_system"), task, tools, MAX_TURNS, ends_with=submit.name)
+
+
+def _has_a_pdf(case: Case) -> bool:
+    files = chain(case.pack.root.rglob("*"), (path for path, _ in nofollow.walk(case.directory.path)))
+    return any(path.suffix.lower() == ".pdf" for path in files)
 
 
 def _reach(case: Case) -> Boundary:

@@ -2,7 +2,7 @@
 
 import stat
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from harness.plans.outline import InvalidDocument
 from harness.plans.plan import Plan
 from harness.replays.source import Source
 from harness.reports.redaction import Redactor
-from harness.reports.withholding import WITHHELD
+from harness.reports.withholding import WITHHELD, without_the_key
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
     Citation,
@@ -46,8 +46,7 @@ class Disclosure:
 class Dossier:
     directory: RunDirectory
     history: History
-    # Its evaluation is without the answer key, unless the disclosure allows it.
-    run: Run
+    _whole: Run
     disclosure: Disclosure
     damage: tuple[str, ...] = ()
     # Files, by their path in the run, that an export leaves out and its page must not show.
@@ -59,7 +58,16 @@ class Dossier:
 
     @property
     def results(self) -> Results:
-        return self.run.results
+        return self._whole.results
+
+    @cached_property
+    def run(self) -> Run:
+        """Its evaluation is without the answer key, unless the disclosure allows it."""
+        if self.disclosure.with_answers or (evaluation := self._whole.evaluation) is None:
+            return self._whole
+        plan = self.plan.model_dump_json() if self.plan else None
+        seen_anyway = "\n".join(filter(None, (self.claim, plan, self.analysis, self.answers.report.text)))
+        return replace(self._whole, evaluation=without_the_key(evaluation, seen_anyway))
 
     @property
     def is_foreign(self) -> bool:

@@ -1,4 +1,4 @@
-"""Opens a run for a reader, also a foreign, unfinished or damaged one, and withholds the answer key."""
+"""Opens a run for a reader, also a foreign, unfinished or damaged one."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +7,6 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.files import read_record
 from harness.reports.dossier import Disclosure, Dossier
-from harness.reports.withholding import without_the_key
 from harness.runs.directory import RunDirectory
 from harness.runs.events import (
     RunStarted,
@@ -44,12 +43,9 @@ def open_dossier(path: Path, disclosure: Disclosure) -> Dossier:
             damage.append(str(error))
     if damage:
         run = _as_recorded(run, directory)
-    dossier = Dossier(
+    return Dossier(
         directory, history, run, disclosure, tuple(text.replace(f"{path}/", "") for text in damage)
     )
-    if disclosure.with_answers or run.evaluation is None:
-        return dossier
-    return replace(dossier, run=replace(run, evaluation=without_the_key(run.evaluation, _public(dossier))))
 
 
 def one_run(folder: Path) -> Path:
@@ -97,9 +93,3 @@ def _as_recorded(run: Run, directory: RunDirectory) -> Run:
         if recorded.status != "running":
             return replace(run, results=recorded)
     return run
-
-
-def _public(dossier: Dossier) -> str:
-    """What a reader sees in any case."""
-    plan = dossier.plan.model_dump_json() if dossier.plan else None
-    return "\n".join(filter(None, (dossier.claim, plan, dossier.analysis, dossier.answers.report.text)))

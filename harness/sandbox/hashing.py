@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from harness.files import Record, cache_folder, write_record
+from harness.files import Record, cache_folder, name_of, write_record
 from harness.runs.manifest import Entry
 from harness.sandbox import nofollow
 from harness.sandbox.cores import available_cores
@@ -25,11 +25,6 @@ class _Remembered(Record):
     """Digests by a file's inode, size and times. No user can set a file's ctime back."""
 
     digests: dict[str, str] = Field(default_factory=dict)
-
-
-def name_of(path: Path) -> str:
-    """A path as JSON can hold it, even if it is not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def hash_tree(root: Path, skip: Callable[[Path], bool] = lambda _: False) -> dict[str, Entry]:

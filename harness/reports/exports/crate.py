@@ -9,10 +9,11 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.files import Record, drafting
+from harness.files import drafting, name_of, record_text
 from harness.reports import redaction
 from harness.reports.dossier import Dossier
 from harness.reports.exports.handoff import HANDOFF, handoff
@@ -22,7 +23,6 @@ from harness.reports.pages.run_page import run_page
 from harness.runs.exported import Export, Omission, read_export
 from harness.runs.manifest import Entry, Manifest, read_manifest
 from harness.sandbox import nofollow, seal
-from harness.sandbox.hashing import name_of
 
 
 def write_crate(dossier: Dossier, out: Path, selection: Selection) -> Export:
@@ -44,12 +44,12 @@ def write_crate(dossier: Dossier, out: Path, selection: Selection) -> Export:
             links=packer.links,
             executables=tuple(packer.executables),
         )
-        packer.add_text(directory.export.name, _json(export))
+        packer.add_text(directory.export.name, record_text(export))
         packer.add_text(HANDOFF, handoff(dossier, export))
         packer.add_text(PREVIEW, run_page(replace(dossier, omitted=frozenset(export.left_out))))
         packer.add_text(METADATA, metadata(dossier, packer.entries))
         files = {name: entry for name, entry in packer.entries.items() if name not in grading}
-        packer.add_text(directory.manifest.name, _json(sealed.model_copy(update={"files": files})))
+        packer.add_text(directory.manifest.name, record_text(sealed.model_copy(update={"files": files})))
     return export
 
 
@@ -75,7 +75,7 @@ class _Packer:
         self, archive: zipfile.ZipFile, dossier: Dossier, original: dict[str, Entry], selection: Selection
     ) -> None:
         self._archive, self._dossier, self._selection = archive, dossier, selection
-        self._redactor = redaction.Redactor(dossier.disclosure.secrets)
+        self._omission = cache(partial(omission, dossier, selection=selection))
         self.entries: dict[str, Entry] = {}
         self.left_out: dict[str, Omission] = {}
         self.redacted: list[str] = []
@@ -90,14 +90,14 @@ class _Packer:
         self._barred = {
             entry.sha256: why
             for name, entry in original.items()
-            if entry.size and (why := omission(dossier, Path(name), selection)) in ("licensed", "excluded")
+            if entry.size and (why := self._omission(Path(name))) in ("licensed", "excluded")
         }
 
     def add_the_run(self) -> None:
         directory = self._dossier.directory
         made_anew = (HANDOFF, PREVIEW, METADATA, directory.export.name, directory.manifest.name)
         for relative, info in nofollow.walk(directory.path, directory.is_no_part):
-            name, why = name_of(relative), omission(self._dossier, relative, self._selection)
+            name, why = name_of(relative), self._omission(relative)
             entry = self._original.get(name)
             if entry is None:
                 if stat.S_ISDIR(info.st_mode) and not why:
@@ -117,10 +117,10 @@ class _Packer:
         for path, record in ((directory.results, run.results), (directory.evaluation, run.evaluation)):
             if record and path.name not in self.entries and (run.evaluation or not self._dossier.is_foreign):
                 self.left_out.pop(path.name, None)
-                self.add_text(path.name, _json(record))
+                self.add_text(path.name, record_text(record))
 
     def add_text(self, name: str, text: str) -> None:
-        self._add(name, [self._redactor(text).encode()], time.time(), 0o644)
+        self._add(name, [self._dossier.redact(text).encode()], time.time(), 0o644)
 
     def _as_a_copy(self, name: str, entry: Entry) -> Omission | None:
         """A short file may equal a barred one by chance, as a report may equal its step's log."""
@@ -129,7 +129,7 @@ class _Packer:
 
     def _add_file(self, name: str, path: Path, info: os.stat_result) -> None:
         with _mapped(path) as content:
-            keys = self._redactor.cuts(content or b"")
+            keys = self._dossier.redact.cuts(content or b"")
             if content is None:
                 self.left_out[name] = "unreadable"
             elif keys and content.find(b"\0") >= 0:
@@ -172,7 +172,3 @@ def _mapped(path: Path) -> Iterator[redaction.Content | None]:
     yield content
     if isinstance(content, mmap.mmap):
         content.close()
-
-
-def _json(record: Record) -> str:
-    return record.model_dump_json(indent=2) + "\n"

@@ -10,7 +10,7 @@ from inspect_ai import log, model, tool
 from inspect_ai.scorer import CORRECT, INCORRECT, Score
 
 from harness.reports import standing
-from harness.reports.answers import graded_answers
+from harness.reports.answers import Answer, graded_answers
 from harness.reports.dossier import Dossier
 from harness.reports.timeline import on_the_clock
 from harness.runs import events as e
@@ -41,7 +41,9 @@ def sample_of(dossier: Dossier) -> log.EvalSample:
         output=model.ModelOutput.from_content(
             name, clean(dossier.analysis or dossier.answers.report.text or "")
         ),
-        scores={name: Score.model_validate(clean(fields)) for name, fields in _scores(dossier).items()},
+        scores={
+            name: Score.model_validate(clean(fields)) for name, fields in _scores(dossier, answers).items()
+        },
         metadata=clean(results.model_dump(mode="json")),
         model_usage={name: _usage(results.usage)} if results.usage.tokens else {},
         started_at=_moment(events[0].time).isoformat() if events[0].time else None,
@@ -52,10 +54,9 @@ def sample_of(dossier: Dossier) -> log.EvalSample:
     )
 
 
-def _scores(dossier: Dossier) -> dict[str, dict[str, Any]]:
+def _scores(dossier: Dossier, answers: list[Answer]) -> dict[str, dict[str, Any]]:
     """A run with no verdict is unscored, and never a zero."""
     results, evaluation = dossier.results, dossier.run.evaluation
-    answers = graded_answers(dossier)
     scores: dict[str, dict[str, Any]] = {
         "success": {
             "value": {True: CORRECT, False: INCORRECT, None: float("nan")}[results.success],
